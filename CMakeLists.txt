@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(binlogsync VERSION 0.1.0 LANGUAGES CXX)
+
+option(BINLOGSYNC_TESTS "Build the tests" ON)
+option(BINLOGSYNC_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Module.cmake)
+
+add_subdirectory(common)
+
+if(BINLOGSYNC_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,3 @@
+add_subdirectory(model)
+add_subdirectory(service)
+add_subdirectory(postgres)

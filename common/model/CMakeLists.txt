@@ -1,0 +1,1 @@
+binlogsync_module(model fmt::fmt Boost::json)

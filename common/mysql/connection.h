@@ -1,0 +1,65 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/model/error.h"
+#include "common/model/table.h"
+#include "common/mysql/address.h"
+
+namespace binlogsync::mysql {
+
+// An error with the server's or the client library's number: kSourceUnavailable or kSourceRefused.
+class ServerError : public Error {
+ public:
+  ServerError(ErrorCode code, unsigned number, const std::string& cause, std::string remedy = "")
+      : Error(code, cause, std::move(remedy)), number_(number) {}
+
+  [[nodiscard]] unsigned number() const { return number_; }
+
+ private:
+  unsigned number_;
+};
+
+using Row = std::vector<std::optional<std::string>>;
+
+// Fields of a row that is being streamed. A field's data() is null for NULL.
+using RowView = std::span<const std::string_view>;
+
+// One session, set to utf8mb4, UTC, an empty sql_mode and autocommit. Failures throw ServerError.
+class Connection {
+ public:
+  explicit Connection(const Address& address);
+  Connection(Connection&&) noexcept;
+  Connection& operator=(Connection&&) noexcept;
+  ~Connection();
+
+  std::vector<Row> Query(std::string_view sql);
+
+  // The first field of the first row; empty for NULL or no row.
+  std::string QueryValue(std::string_view sql);
+
+  // Hands over each row as it arrives; the view dies with the call. If `visit` throws, the connection is spent.
+  void Stream(std::string_view sql, const std::function<void(RowView)>& visit);
+
+  // Breaks off whatever another thread is waiting for on this connection, and spends it.
+  void Interrupt();
+
+  [[nodiscard]] bool is_mariadb() const;
+  [[nodiscard]] std::uint32_t server_version() const;  // 80402, 101114.
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+std::string QuoteName(std::string_view name);
+std::string QuoteName(const TableName& name);
+std::string QuoteText(std::string_view text);
+
+}  // namespace binlogsync::mysql

@@ -1,0 +1,1 @@
+binlogsync_module(postgres model service PkgConfig::libpq)

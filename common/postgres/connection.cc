@@ -1,0 +1,225 @@
+#include "common/postgres/connection.h"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+#include <poll.h>
+
+#include <array>
+
+#include "common/model/bytes.h"
+
+namespace binlogsync::postgres {
+namespace {
+
+constexpr int kBinaryFormat = 1;
+constexpr std::size_t kMostPreparedStatements = 4096;
+constexpr std::size_t kCopyPieceBytes = std::size_t{256} << 10;
+
+// Parameters as the parallel arrays that libpq takes.
+struct ParamArrays {
+  explicit ParamArrays(const std::vector<Param>& params) : count(static_cast<int>(params.size())) {
+    for (const Param& param : params) {
+      values.push_back(param.bytes().data());
+      sizes.push_back(static_cast<int>(param.bytes().size()));
+      formats.push_back(param.is_binary() ? kBinaryFormat : 0);
+    }
+  }
+
+  int count;
+  std::vector<const char*> values;
+  std::vector<int> sizes;
+  std::vector<int> formats;
+};
+
+std::string FieldOf(const pg_result* result, int field) {
+  const char* text = PQresultErrorField(result, field);
+  return text == nullptr ? "" : text;
+}
+
+// Lost connections, rollbacks by the server, exhausted resources, shutdowns, and lock timeouts.
+bool MayPass(std::string_view sql_state) {
+  return sql_state.empty() || sql_state.starts_with("08") || sql_state.starts_with("40") ||
+         sql_state.starts_with("53") || sql_state.starts_with("57") || sql_state.starts_with("58") ||
+         sql_state == "55P03";
+}
+
+bool Failed(const pg_result* result) {
+  const ExecStatusType status = PQresultStatus(result);
+  return status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE;
+}
+
+std::string Enclosed(std::string_view text, char quote, std::string_view doubled) {
+  std::string quoted(1, quote);
+  for (const char character : text) quoted.append(doubled.find(character) == std::string_view::npos ? 1 : 2, character);
+  return quoted + quote;
+}
+
+}  // namespace
+
+Result::Result(pg_result* result) : result_(result, PQclear) {}
+
+int Result::rows() const { return PQntuples(result_.get()); }
+
+int Result::columns() const { return PQnfields(result_.get()); }
+
+std::uint64_t Result::affected_rows() const { return std::strtoull(PQcmdTuples(result_.get()), nullptr, 10); }
+
+bool Result::IsNull(int row, int column) const { return PQgetisnull(result_.get(), row, column) != 0; }
+
+std::string_view Result::Bytes(int row, int column) const {
+  return {PQgetvalue(result_.get(), row, column), static_cast<std::size_t>(PQgetlength(result_.get(), row, column))};
+}
+
+std::int64_t Result::Integer(int row, int column) const {
+  const std::string_view bytes = Bytes(row, column).substr(0, 8);
+  if (bytes.empty()) return 0;
+  const std::size_t unused_bits = 64 - 8 * bytes.size();
+  return static_cast<std::int64_t>(Cursor(bytes).BigEndian(bytes.size()) << unused_bits) >> unused_bits;
+}
+
+Connection::Connection(const std::string& connection, Role role) : handle_(nullptr, PQfinish), role_(role) {
+  // The user's string overrides what stands before it, and is overridden by what follows.
+  const std::array keys{
+      "connect_timeout", "keepalives_idle", "keepalives_interval",       "keepalives_count",
+      "dbname",          "client_encoding", "fallback_application_name", static_cast<const char*>(nullptr)};
+  const std::array values{"10", "10", "5", "3", connection.c_str(), "UTF8", "binlogsync", keys.back()};
+  handle_.reset(PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1));
+  if (PQstatus(handle_.get()) != CONNECTION_OK) throw ErrorOf(nullptr);
+  PQsetNoticeProcessor(
+      handle_.get(), [](void*, const char*) {}, nullptr);
+  Execute(
+      "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET extra_float_digits = 3; SET statement_timeout = 0;"
+      "SET default_transaction_isolation = 'read committed';"
+      "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3");
+}
+
+ServerError Connection::ErrorOf(const pg_result* result) const {
+  const std::string sql_state = FieldOf(result, PG_DIAG_SQLSTATE);
+  std::string message = FieldOf(result, PG_DIAG_MESSAGE_PRIMARY);
+  if (message.empty()) message = PQerrorMessage(handle_.get());
+  message = message.substr(0, message.find('\n'));
+
+  const bool is_staging = role_ == Role::kStaging;
+  const std::string_view who = is_staging ? "staging" : "target";
+  const std::string cause = fmt::format("{}: {}", who, message);
+  const Error error =
+      MayPass(sql_state) || PQstatus(handle_.get()) != CONNECTION_OK
+          ? Error(is_staging ? ErrorCode::kStagingUnavailable : ErrorCode::kTargetUnavailable, cause,
+                  sql_state.empty() ? fmt::format("check that the server is up and that {}.url is right", who) : "")
+          : Error(is_staging ? ErrorCode::kStagingRefused : ErrorCode::kTargetRefused, cause,
+                  sql_state == "42501" ? fmt::format("grant that to the user in {}.url", who) : "");
+  return {error, sql_state, FieldOf(result, PG_DIAG_MESSAGE_DETAIL)};
+}
+
+Result Connection::Checked(pg_result* result) const {
+  Result owned(result);
+  if (Failed(result)) throw ErrorOf(result);
+  return owned;
+}
+
+void Connection::Execute(const std::string& sql) { Checked(PQexec(handle_.get(), sql.c_str())); }
+
+Result Connection::Run(const std::string& sql, const std::vector<Param>& params) {
+  const ParamArrays arrays(params);
+  return Checked(PQexecParams(handle_.get(), sql.c_str(), arrays.count, nullptr, arrays.values.data(),
+                              arrays.sizes.data(), arrays.formats.data(), kBinaryFormat));
+}
+
+std::vector<Result> Connection::RunPipelined(std::span<const Query> queries, std::size_t* failed) {
+  if (prepared_.size() > kMostPreparedStatements) ForgetPrepared();
+  pg_conn* const handle = handle_.get();
+  const auto require = [this](int succeeded) {
+    if (succeeded == 0) throw ErrorOf(nullptr);
+  };
+
+  require(PQenterPipelineMode(handle));
+  std::vector<bool> is_new;
+  for (const Query& query : queries) {
+    const auto [statement, inserted] = prepared_.try_emplace(query.sql);
+    is_new.push_back(inserted);
+    if (inserted) {
+      statement->second = fmt::format("s{}", ++statements_named_);
+      require(PQsendPrepare(handle, statement->second.c_str(), query.sql.c_str(), 0, nullptr));
+    }
+    const ParamArrays arrays(query.params);
+    require(PQsendQueryPrepared(handle, statement->second.c_str(), arrays.count, arrays.values.data(),
+                                arrays.sizes.data(), arrays.formats.data(), kBinaryFormat));
+  }
+  require(PQpipelineSync(handle));
+
+  std::optional<ServerError> first_error;
+  const auto next_result = [&](std::size_t place) {
+    pg_result* const raw = PQgetResult(handle);
+    Result result(raw);
+    if (!first_error && Failed(raw)) {
+      first_error = ErrorOf(raw);
+      if (failed != nullptr) *failed = place;
+    }
+    if (place < queries.size()) PQclear(PQgetResult(handle));  // A null ends each statement's results.
+    return result;
+  };
+  std::vector<Result> results;
+  for (std::size_t place = 0; place < queries.size(); ++place) {
+    if (is_new[place]) next_result(place);
+    if (is_new[place] && first_error) prepared_.erase(queries[place].sql);
+    results.push_back(next_result(place));
+  }
+  next_result(queries.size());
+  const int left_pipeline = PQexitPipelineMode(handle);
+  if (first_error) throw ServerError(*first_error);
+  require(left_pipeline);
+  return results;
+}
+
+void Connection::ForgetPrepared() {
+  if (!prepared_.empty()) Execute("DEALLOCATE ALL");
+  prepared_.clear();
+}
+
+void Connection::StartCopy(const std::string& sql) { Execute(sql); }
+
+void Connection::PutCopyData(std::string_view data) {
+  // In pieces, because libpq's buffer grows to the largest one and never shrinks.
+  for (std::size_t at = 0; at < data.size(); at += kCopyPieceBytes) {
+    const std::string_view piece = data.substr(at, kCopyPieceBytes);
+    if (PQputCopyData(handle_.get(), piece.data(), static_cast<int>(piece.size())) != 1) {
+      Checked(PQgetResult(handle_.get()));
+      throw ErrorOf(nullptr);
+    }
+  }
+}
+
+void Connection::EndCopy() {
+  if (PQputCopyEnd(handle_.get(), nullptr) != 1) throw ErrorOf(nullptr);
+  pg_result* const outcome = PQgetResult(handle_.get());
+  PQclear(PQgetResult(handle_.get()));
+  Checked(outcome);
+}
+
+bool Connection::WaitForNotification(std::chrono::milliseconds timeout) {
+  const auto take_notifications = [this] {
+    bool any = false;
+    for (; PGnotify* notification = PQnotifies(handle_.get()); any = true) PQfreemem(notification);
+    return any;
+  };
+  if (take_notifications()) return true;
+  pollfd readable{PQsocket(handle_.get()), POLLIN, 0};
+  poll(&readable, 1, static_cast<int>(timeout.count()));
+  if (PQconsumeInput(handle_.get()) == 0) throw ErrorOf(nullptr);
+  return take_notifications();
+}
+
+bool Connection::TryLock(std::string_view name) {
+  return Run("SELECT pg_try_advisory_lock(('x' || left(md5($1), 16))::bit(64)::bigint)", {name}).Integer(0, 0) != 0;
+}
+
+std::string Connection::ServerParameter(const char* name) const {
+  const char* value = PQparameterStatus(handle_.get(), name);
+  return value == nullptr ? "" : value;
+}
+
+std::string QuoteName(std::string_view name) { return Enclosed(name, '"', "\""); }
+
+std::string QuoteText(std::string_view text) { return "E" + Enclosed(text, '\'', "'\\"); }
+
+}  // namespace binlogsync::postgres

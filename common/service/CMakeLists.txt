@@ -1,0 +1,1 @@
+binlogsync_module(service model spdlog::spdlog Threads::Threads)

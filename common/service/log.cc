@@ -1,0 +1,35 @@
+#include "common/service/log.h"
+
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+
+namespace binlogsync::log {
+namespace {
+
+spdlog::logger& Logger() {
+  // Never destroyed, as other threads may still log while the process exits.
+  static auto* const logger = [] {
+    auto* made = new spdlog::logger("", std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
+    made->set_pattern("%Y-%m-%d %H:%M:%S.%e %^%-7l%$ %v");
+    return made;
+  }();
+  return *logger;
+}
+
+spdlog::level::level_enum ToSpdlog(Level level) {
+  switch (level) {
+    case Level::kDebug: return spdlog::level::debug;
+    case Level::kInfo: return spdlog::level::info;
+    case Level::kWarning: return spdlog::level::warn;
+    case Level::kError: break;
+  }
+  return spdlog::level::err;
+}
+
+}  // namespace
+
+void SetLevel(Level level) { Logger().set_level(ToSpdlog(level)); }
+
+void Write(Level level, std::string_view line) { Logger().log(ToSpdlog(level), line); }
+
+}  // namespace binlogsync::log

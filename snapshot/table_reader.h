@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/model/layout.h"
+#include "common/model/selection.h"
+#include "common/model/value.h"
+#include "common/mysql/connection.h"
+
+// Reads a source's tables as they are now.
+namespace binlogsync::snapshot {
+
+struct ListedTable {
+  TableName name;
+  std::uint64_t estimated_rows = 0;
+  std::uint64_t estimated_bytes = 0;
+};
+
+// The selected base tables, system-versioned ones included.
+std::vector<ListedTable> ListTables(mysql::Connection& source, const Selection& selection);
+
+// Empty if there is no such base table. Settles as many of the definition's unsure labels as the source lets it.
+// Throws kSourceUnsuitable, with the statement that cures it, for a table whose binlog rows cannot be decoded.
+std::optional<Table> ReadDefinition(mysql::Connection& source, const TableName& name);
+
+// SQL conditions that split a table into key ranges of some tens of megabytes. Each row, present or future, meets
+// exactly one. They are UTF-8, to be stored. A small table, or one with no key, has the single condition "".
+std::vector<std::string> SplitIntoRanges(mysql::Connection& source, const Table& table);
+
+// Streams the rows that meet `range` in one statement. Each is indexed like Table::columns, with the columns that the
+// layout leaves out not logged, and dies with the call. Encoded, it equals the same row from the binlog.
+void ReadRows(mysql::Connection& source, const Table& table, const Layout& layout, const std::string& range,
+              const std::function<void(std::span<const Value>)>& visit);
+
+}  // namespace binlogsync::snapshot
