@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <stop_token>
+#include <string_view>
 
 namespace binlogsync {
 
@@ -11,7 +12,7 @@ bool SleepFor(std::chrono::milliseconds time, const std::stop_token& stop);
 
 enum class Persistence {
   kDaemon,   // Outlives every Error but kConfig, so that it resumes by itself once a cause is gone.
-  kOneShot,  // Rethrows an Error that is not transient, and a transient one that lasts.
+  kOneShot,  // Rethrows an Error that is not transient, and one that lasts ten seconds, bar kSuperseded.
 };
 
 // Calls `attempt` until it returns or a stop is requested, with a backoff of at most two seconds after each Error.
