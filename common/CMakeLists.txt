@@ -1,3 +1,4 @@
 add_subdirectory(model)
 add_subdirectory(service)
 add_subdirectory(postgres)
+add_subdirectory(mysql)

@@ -19,7 +19,7 @@
 namespace binlogsync {
 
 BOOST_DESCRIBE_STRUCT(TableName, (), (database, table))
-BOOST_DESCRIBE_STRUCT(Position, (), (file, offset, gtids, server))
+BOOST_DESCRIBE_STRUCT(Position, (), (file, offset, gtids, server, file_time))
 BOOST_DESCRIBE_STRUCT(ResumePoint, (), (position, oldest_prepared))
 BOOST_DESCRIBE_STRUCT(Selection, (), (databases, include, exclude, ignore_case))
 

@@ -32,6 +32,8 @@ class GtidSet {
   [[nodiscard]] std::string ToString() const;
 
   void Add(const Gtid& gtid);
+  void Add(const std::string& origin, Interval numbers);
+  void Add(const GtidSet& other);
   [[nodiscard]] bool Contains(const Gtid& gtid) const;
   [[nodiscard]] bool Contains(const GtidSet& other) const;
   [[nodiscard]] const Intervals& by_origin() const { return by_origin_; }
@@ -45,16 +47,24 @@ class GtidSet {
 // Names one source transaction, or one statement outside any.
 struct TransactionId {
   std::optional<Gtid> gtid;
-  std::uint64_t file_number = 0;  // The suffix of the binlog file.
-  std::uint64_t offset = 0;       // Of its first event.
+  std::uint64_t file_number = 0;     // The suffix of the binlog file.
+  std::uint64_t offset = 0;          // Of its first event.
+  std::uint32_t mariadb_server = 0;  // On MariaDB, the server_id of the server whose file that is.
+
+  bool operator==(const TransactionId&) const = default;
 };
 
-// A point between two transactions of the binlog. GTIDs decide a comparison where both sides have them.
+// The suffix of a binlog file's name, which outgrows six digits. Zero if there is none.
+std::uint64_t BinlogFileNumber(std::string_view file);
+
+// A point between two transactions of the binlog. GTIDs decide a comparison where both sides have them, except
+// that a MariaDB domain with several writers has no order but that of one server's files.
 struct Position {
   std::string file;
   std::uint64_t offset = 0;
   std::optional<GtidSet> gtids;  // Absent where the source writes none.
   std::string server;            // Whose `file` and `offset` these are: its server_uuid, or MariaDB's server_id.
+  std::uint32_t file_time = 0;   // When `file` was created, which shows a reset binlog. Zero if it is not known.
 
   // Whether the transaction lies before this point.
   [[nodiscard]] bool Includes(const TransactionId& transaction) const;

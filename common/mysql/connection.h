@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -31,10 +32,19 @@ using Row = std::vector<std::optional<std::string>>;
 // Fields of a row that is being streamed. A field's data() is null for NULL.
 using RowView = std::span<const std::string_view>;
 
+// Where a binlog dump starts: after `encoded_gtids` if there are any, or else at `file` and `offset`.
+struct DumpRequest {
+  std::uint32_t server_id = 0;
+  std::string file;
+  std::uint32_t offset = 4;
+  std::optional<std::string> encoded_gtids;  // In MySQL's binary form.
+};
+
 // One session, set to utf8mb4, UTC, an empty sql_mode and autocommit. Failures throw ServerError.
 class Connection {
  public:
-  explicit Connection(const Address& address);
+  // A server that stays silent for `read_timeout` counts as lost; zero waits for ever.
+  explicit Connection(const Address& address, std::chrono::seconds read_timeout = {});
   Connection(Connection&&) noexcept;
   Connection& operator=(Connection&&) noexcept;
   ~Connection();
@@ -46,6 +56,12 @@ class Connection {
 
   // Hands over each row as it arrives; the view dies with the call. If `visit` throws, the connection is spent.
   void Stream(std::string_view sql, const std::function<void(RowView)>& visit);
+
+  // Turns the session into a binlog dump, after which only NextEvent is of use.
+  void StartDump(const DumpRequest& request);
+
+  // Waits for the dump's next event. The view dies at the next call.
+  std::string_view NextEvent();
 
   // Breaks off whatever another thread is waiting for on this connection, and spends it.
   void Interrupt();
@@ -60,6 +76,7 @@ class Connection {
 
 std::string QuoteName(std::string_view name);
 std::string QuoteName(const TableName& name);
+// For sessions of Connection, whose sql_mode and character set it relies on.
 std::string QuoteText(std::string_view text);
 
 }  // namespace binlogsync::mysql

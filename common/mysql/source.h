@@ -1,16 +1,24 @@
 #pragma once
 
 #include "common/model/position.h"
+#include "common/model/selection.h"
 #include "common/mysql/connection.h"
 
 // Questions about a source server as a whole.
 namespace binlogsync::mysql {
 
 // The end of the binlog. It includes all that is committed, and may include transactions that are not yet visible.
+// MySQL's GTIDs are its gtid_executed: all of them are visible, and each joins just before its COMMIT returns.
 Position CurrentPosition(Connection& source);
+
+// MariaDB only. Starts a REPEATABLE READ transaction and returns the exact position of what it sees.
+Position OpenSnapshot(Connection& source);
 
 // Throws kSourceUnsuitable, with the fix, unless the server writes a ROW binlog of everything that it changes.
 void RequireRowBinlog(Connection& source);
+
+// Throws kSourceUnsuitable, with the fix, if the server's binlog filters leave out a selected database.
+void RequireLoggedDatabases(Connection& source, const Selection& selection);
 
 // Whether lower_case_table_names is set.
 bool IgnoresNameCase(Connection& source);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <array>
 
@@ -212,6 +213,8 @@ bool Connection::WaitForNotification(std::chrono::milliseconds timeout) {
 bool Connection::TryLock(std::string_view name) {
   return Run("SELECT pg_try_advisory_lock(('x' || left(md5($1), 16))::bit(64)::bigint)", {name}).Integer(0, 0) != 0;
 }
+
+void Connection::Interrupt() { shutdown(PQsocket(handle_.get()), SHUT_RDWR); }
 
 std::string Connection::ServerParameter(const char* name) const {
   const char* value = PQparameterStatus(handle_.get(), name);

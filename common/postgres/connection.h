@@ -114,6 +114,9 @@ class Connection {
   // Takes a lock that lasts as long as the session, if no other session of the database holds it.
   bool TryLock(std::string_view name);
 
+  // Breaks off whatever another thread is waiting for on this connection, and spends it.
+  void Interrupt();
+
   // A setting that the server reports by itself, or empty.
   [[nodiscard]] std::string ServerParameter(const char* name) const;
 

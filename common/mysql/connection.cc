@@ -1,0 +1,243 @@
+#include "common/mysql/connection.h"
+
+#include <errmsg.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+#include "common/mysql/client_library.h"
+#include "common/mysql/version.h"
+
+namespace binlogsync::mysql {
+namespace {
+
+using Handle = std::unique_ptr<MYSQL, decltype(&mysql_close)>;
+
+bool MayPassByItself(unsigned number) {
+  constexpr std::array kPassing{
+      1040,
+      1203,
+      1226,  // Too many connections.
+      1053,
+      3032,  // Shutting down, offline.
+      1152,
+      1158,
+      1159,
+      1160,
+      1161,  // Network failures seen by the server.
+      1205,
+      1213,  // Lock wait timeout, deadlock.
+      1317,
+      1927,
+      3169,
+      4031,  // Killed, or idle for too long.
+      1969,
+      3024,  // Statement timeouts.
+      CR_CONNECTION_ERROR,
+      CR_CONN_HOST_ERROR,
+      CR_UNKNOWN_HOST,
+      CR_SERVER_GONE_ERROR,
+      CR_SERVER_LOST,
+      CR_SERVER_LOST_EXTENDED,
+      CR_SERVER_HANDSHAKE_ERR,
+      CR_MALFORMED_PACKET,
+      CR_SSL_CONNECTION_ERROR,  // How Connector/C reports a TLS session that was cut off.
+      5013,
+      5014,  // Its failed reads and writes.
+  };
+  return std::ranges::count(kPassing, static_cast<int>(number)) != 0;
+}
+
+std::string RemedyFor(unsigned number) {
+  switch (number) {
+    case CR_CONNECTION_ERROR:
+    case CR_CONN_HOST_ERROR:
+    case CR_UNKNOWN_HOST: return "check that the server is up and that source.url is right";
+    case 1045: return "check the user and password in source.url, and that the user has REPLICATION SLAVE";
+    case 1044:
+    case 1142:
+    case 1143:
+    case 1227: return "GRANT SELECT, SHOW VIEW, LOCK TABLES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* to the user";
+    default: return "";
+  }
+}
+
+[[noreturn]] void ThrowLastError(MYSQL* handle) {
+  const unsigned number = mysql_errno(handle);
+  throw ServerError(MayPassByItself(number) ? ErrorCode::kSourceUnavailable : ErrorCode::kSourceRefused, number,
+                    fmt::format("source: {} (error {})", mysql_error(handle), number), RemedyFor(number));
+}
+
+[[noreturn]] void ThrowTlsFailure(std::string_view cause) {
+  throw ServerError(ErrorCode::kSourceRefused, CR_SSL_CONNECTION_ERROR, fmt::format("source: {}", cause),
+                    "check the server's TLS set-up against source.tls and source.tls_ca");
+}
+
+// A failure is left in the handle.
+Handle TryToConnect(const Address& address, TlsMode tls, std::chrono::seconds read_timeout) {
+  static std::once_flag initialized;
+  std::call_once(initialized, [] { mysql_library_init(0, nullptr, nullptr); });
+  Handle handle(mysql_init(nullptr), mysql_close);
+  if (!handle) throw std::bad_alloc();
+
+  const auto set = [&handle](mysql_option option, auto value) { mysql_options(handle.get(), option, &value); };
+  set(MYSQL_OPT_CONNECT_TIMEOUT, 10U);
+  if (read_timeout.count() > 0) set(MYSQL_OPT_READ_TIMEOUT, static_cast<unsigned>(read_timeout.count()));
+  set(MYSQL_OPT_LOCAL_INFILE, 0U);
+  set(MYSQL_OPT_MAX_ALLOWED_PACKET, std::size_t{1} << 30);
+  // Otherwise "localhost" would mean the library's default socket, whatever the port.
+  set(MYSQL_OPT_PROTOCOL, address.socket.empty() ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET);
+  mysql_options(handle.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
+  library::SetSecurity(handle.get(), tls, address.tls_ca);
+  mysql_real_connect(handle.get(), address.socket.empty() ? address.host.c_str() : "localhost", address.user.c_str(),
+                     address.password.c_str(), nullptr, address.port,
+                     address.socket.empty() ? nullptr : address.socket.c_str(), 0);
+  return handle;
+}
+
+Handle ConnectSecurely(const Address& address, std::chrono::seconds read_timeout) {
+  TlsMode tls = address.tls;
+  if (tls == TlsMode::kPreferred && !address.tls_ca.empty()) tls = TlsMode::kRequired;
+  if (tls == TlsMode::kPreferred && !address.socket.empty()) tls = TlsMode::kDisabled;
+  Handle handle = TryToConnect(address, tls, read_timeout);
+  if (mysql_errno(handle.get()) == CR_SSL_CONNECTION_ERROR) {
+    if (tls != TlsMode::kPreferred) ThrowTlsFailure(mysql_error(handle.get()));
+    // Old servers offer only TLS versions that today's OpenSSL refuses.
+    handle = TryToConnect(address, TlsMode::kDisabled, read_timeout);
+  }
+  if (mysql_errno(handle.get()) != 0) ThrowLastError(handle.get());
+  if (tls >= TlsMode::kRequired && mysql_get_ssl_cipher(handle.get()) == nullptr) {
+    ThrowTlsFailure("the server does not offer TLS");
+  }
+  return handle;
+}
+
+// Finds a dead peer within 25 seconds. The TCP options fail harmlessly on a Unix socket.
+void KeepAlive(int socket) {
+  const auto set = [socket](int level, int option, int value) {
+    setsockopt(socket, level, option, &value, sizeof value);
+  };
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 10);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
+// Overrides each server default that could change a result or cut off a slow reader.
+std::string SessionSettings(const ServerVersion& version) {
+  std::string sql =
+      "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = '', autocommit = 1, sql_quote_show_create = 1,"
+      " sql_select_limit = 18446744073709551615, sql_big_selects = 1, sql_auto_is_null = 0,"
+      " net_write_timeout = 86400, wait_timeout = 604800";
+  if (version.is_mariadb) return sql + ", max_statement_time = 0";
+  if (version.number >= 50708) sql += ", max_execution_time = 0";
+  if (version.number >= 80030) sql += ", show_gipk_in_create_table_and_information_schema = 1";
+  return sql;
+}
+
+}  // namespace
+
+struct Connection::State {
+  Handle handle;
+  ServerVersion version;
+  // A duplicate: the library closes its own on a failure, and Interrupt must not hit a reused number.
+  int socket = -1;
+
+  ~State() { close(socket); }
+};
+
+Connection::Connection(const Address& address, std::chrono::seconds read_timeout)
+    : state_(new State{ConnectSecurely(address, read_timeout)}) {
+  state_->version = ServerVersion::Parse(mysql_get_server_info(state_->handle.get()));
+  state_->socket = fcntl(library::SocketOf(state_->handle.get()), F_DUPFD_CLOEXEC, 0);
+  KeepAlive(state_->socket);
+  Query(SessionSettings(state_->version));
+  const std::string charsets = QueryValue("SELECT CONCAT(@@character_set_client, ' ', @@character_set_results)");
+  if (charsets != "utf8mb4 utf8mb4") {
+    throw ServerError(ErrorCode::kSourceRefused, 0, fmt::format("source: SET NAMES utf8mb4 gave '{}'", charsets),
+                      "connect to the server itself, with no proxy in between");
+  }
+}
+
+Connection::Connection(Connection&&) noexcept = default;
+Connection& Connection::operator=(Connection&&) noexcept = default;
+Connection::~Connection() = default;
+
+std::vector<Row> Connection::Query(std::string_view sql) {
+  std::vector<Row> rows;
+  Stream(sql, [&rows](RowView fields) {
+    Row& row = rows.emplace_back(fields.size());
+    for (std::size_t place = 0; place < fields.size(); ++place) {
+      if (fields[place].data() != nullptr) row[place] = fields[place];
+    }
+  });
+  return rows;
+}
+
+std::string Connection::QueryValue(std::string_view sql) {
+  const std::vector<Row> rows = Query(sql);
+  return rows.empty() ? "" : rows[0][0].value_or("");
+}
+
+void Connection::Stream(std::string_view sql, const std::function<void(RowView)>& visit) {
+  MYSQL* const handle = state_->handle.get();
+  if (mysql_real_query(handle, sql.data(), sql.size()) != 0) ThrowLastError(handle);
+  if (mysql_field_count(handle) == 0) return;
+  const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_use_result(handle), mysql_free_result);
+  if (!result) ThrowLastError(handle);
+
+  std::vector<std::string_view> fields(mysql_num_fields(result.get()));
+  try {
+    while (MYSQL_ROW row = mysql_fetch_row(result.get())) {
+      const auto* const sizes = mysql_fetch_lengths(result.get());
+      for (std::size_t place = 0; place < fields.size(); ++place) {
+        fields[place] = row[place] == nullptr ? std::string_view() : std::string_view(row[place], sizes[place]);
+      }
+      visit(fields);
+    }
+  } catch (...) {
+    Interrupt();  // Freeing the result would otherwise read all the remaining rows.
+    throw;
+  }
+  if (mysql_errno(handle) != 0) ThrowLastError(handle);
+}
+
+void Connection::StartDump(const DumpRequest& request) {
+  if (!library::StartDump(state_->handle.get(), request)) ThrowLastError(state_->handle.get());
+}
+
+std::string_view Connection::NextEvent() {
+  const std::string_view packet = library::ReadDumpPacket(state_->handle.get());
+  if (packet.starts_with('\0')) return packet.substr(1);
+  if (mysql_errno(state_->handle.get()) != 0) ThrowLastError(state_->handle.get());
+  throw ServerError(ErrorCode::kSourceUnavailable, CR_SERVER_LOST, "source: the server ended the binlog dump");
+}
+
+void Connection::Interrupt() { shutdown(state_->socket, SHUT_RDWR); }
+
+bool Connection::is_mariadb() const { return state_->version.is_mariadb; }
+
+std::uint32_t Connection::server_version() const { return state_->version.number; }
+
+std::string QuoteName(std::string_view name) {
+  std::string quoted = "`";
+  for (const char character : name) quoted.append(character == '`' ? 2 : 1, character);
+  return quoted + '`';
+}
+
+std::string QuoteName(const TableName& name) { return QuoteName(name.database) + '.' + QuoteName(name.table); }
+
+std::string QuoteText(std::string_view text) {
+  std::string quoted = "'";
+  for (const char character : text) quoted.append(character == '\'' || character == '\\' ? 2 : 1, character);
+  return quoted + '\'';
+}
+
+}  // namespace binlogsync::mysql
