@@ -1,0 +1,1 @@
+binlogsync_module(text model ICU::uc)
