@@ -1,4 +1,5 @@
 add_subdirectory(model)
+add_subdirectory(text)
 add_subdirectory(service)
 add_subdirectory(postgres)
 add_subdirectory(mysql)

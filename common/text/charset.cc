@@ -25,6 +25,10 @@ inline Decoded DecodeUtf8(std::string_view bytes) {
   Decoded decoded{0, 0};
   const auto size = static_cast<std::uint32_t>(std::min<std::size_t>(bytes.size(), U8_MAX_LENGTH));
   U8_NEXT(bytes.data(), decoded.size, size, decoded.code_point);
+  // The servers store a surrogate as one character, so one replacement keeps the text within its column's length.
+  if (decoded.code_point < 0 && size >= 3 && bytes[0] == '\xED' && U8_IS_TRAIL(bytes[1]) && U8_IS_TRAIL(bytes[2])) {
+    decoded.size = 3;
+  }
   return decoded;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -80,14 +81,18 @@ Converted FromUtf8(std::string_view charset, std::string_view utf8);
 inline bool IsAsciiWithoutNul(std::string_view bytes) {
   constexpr std::uint64_t kOnes = 0x0101010101010101;
   std::uint64_t seen = 0;
-  std::size_t at = 0;
   // Subtracting one sets the high bit of a zero byte.
-  for (; at + 8 <= bytes.size(); at += 8) {
+  const auto see_word = [&](std::size_t at) {
     std::uint64_t word = 0;
-    __builtin_memcpy(&word, bytes.data() + at, 8);
+    std::memcpy(&word, bytes.data() + at, sizeof word);
     seen |= word | (word - kOnes);
+  };
+  if (bytes.size() < 8) {
+    for (const char byte : bytes) seen |= static_cast<std::uint8_t>(byte | (byte - 1));
+  } else {
+    for (std::size_t at = 0; at + 8 < bytes.size(); at += 8) see_word(at);
+    see_word(bytes.size() - 8);
   }
-  for (; at < bytes.size(); ++at) seen |= static_cast<std::uint8_t>(bytes[at] | (bytes[at] - 1));
   return (seen & (kOnes << 7)) == 0;
 }
 
