@@ -15,6 +15,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Module.cmake)
 
 add_subdirectory(common)
+add_subdirectory(target)
 
 if(BINLOGSYNC_TESTS)
   enable_testing()

@@ -1,0 +1,2 @@
+binlogsync_module(target model text)
+add_subdirectory(postgres)

@@ -1,0 +1,1 @@
+binlogsync_module(target_postgres target postgres ZLIB::ZLIB)
