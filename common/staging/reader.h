@@ -27,6 +27,9 @@ struct Contents {
   std::int64_t reclaimed_through = 0;  // Segments up to this one are gone.
   std::int64_t complete_through = 0;   // The last segment that ends a transaction.
   std::string miner_error;             // Why the miner is stopped, with the remedy; empty if it is not.
+  // The `end` of segment `complete_through`, or the epoch's start. A crash of staging can lose segments that are then
+  // staged again with other cuts, so a reader that has them all by number must still compare this with its own.
+  ResumePoint end;
 };
 
 // The loader's side of one pipeline's staging. Creates the tables if they are missing.
@@ -51,8 +54,13 @@ class Reader {
   void Reclaim(std::int64_t epoch, std::int64_t through);
 
  private:
+  // From the one chunk that holds segment `after` + 1. Returns how far staging is complete.
+  std::int64_t FetchFromChunk(std::int64_t epoch, std::int64_t after, std::size_t max_bytes, std::vector<Segment>& out);
+
   postgres::Connection connection_;
   std::string pipeline_;
+  std::int64_t chunk_ = 0;  // The one read last, which most likely holds the next segment too.
+  bool notified_ = false;
 };
 
 }  // namespace binlogsync::staging

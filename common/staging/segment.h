@@ -19,6 +19,21 @@ struct Segment {
   std::string records;           // Checked and decompressed.
 };
 
+// The stored form of a segment: versioned, checksummed and compressed. `records` stands in for those of `segment`.
+void PackSegment(const Segment& segment, std::string_view records, std::string& packed);
+
+// Throws kCorruptData, also for the bytes of another number, and kNewerFormat.
+Segment UnpackSegment(std::int64_t number, std::string_view packed);
+
+void AppendRecord(std::string& records, const TransactionStart& start);
+void AppendRecord(std::string& records, const TableShape& shape);
+void AppendRecord(std::string& records, const Statement& statement);
+void AppendRecord(std::string& records, const Gap& gap);
+
+// Rows are written in place: open the record, append its images, and close it with what opening returned.
+std::size_t OpenRowChanges(std::string& records, const RowChanges& heading);
+void CloseRowChanges(std::string& records, std::size_t images_begin);
+
 // Reads a segment's records in order. Each segment binds its own slots; only a first part has a TransactionStart.
 class ChangeReader {
  public:

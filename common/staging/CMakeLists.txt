@@ -1,0 +1,2 @@
+binlogsync_module(staging model postgres service)
+target_link_libraries(staging PRIVATE PkgConfig::lz4 PkgConfig::xxhash)
