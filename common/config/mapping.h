@@ -1,11 +1,16 @@
 #pragma once
 
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "common/config/config.h"
 #include "common/model/layout.h"
 
 namespace binlogsync {
+
+// In staging and in the target. No source table may be mapped into it.
+inline constexpr std::string_view kBookkeepingSchema = "binlogsync";
 
 // The settings of one table; defaults if the config has none.
 const TableConfig& SettingsOf(const Config& config, const TableName& name);
@@ -16,5 +21,9 @@ Layout MapTable(const Config& config, const Table& table);
 
 // Differs between two configs if they may select other tables or map one differently.
 std::string MappingFingerprint(const Config& config);
+
+// A line for the log about each column setting that has no effect on `table`, such as a misspelt name. They are no
+// errors, because a schema change may add the column later or may have dropped it.
+std::vector<std::string> IdleSettings(const Config& config, const Table& table);
 
 }  // namespace binlogsync

@@ -35,8 +35,9 @@ void ExecuteInChild(const Command& command, char* const* words, pid_t parent) {
   sigemptyset(&none);
   pthread_sigmask(SIG_SETMASK, &none, nullptr);
   setsid();
-  if (!Redirect(STDIN_FILENO, command.input.c_str(), O_RDONLY) ||
-      !Redirect(STDOUT_FILENO, command.output.c_str(), O_WRONLY | O_CREAT | O_APPEND) ||
+  const bool has_input = command.input_descriptor >= 0 ? dup2(command.input_descriptor, STDIN_FILENO) >= 0
+                                                       : Redirect(STDIN_FILENO, command.input.c_str(), O_RDONLY);
+  if (!has_input || !Redirect(STDOUT_FILENO, command.output.c_str(), O_WRONLY | O_CREAT | O_APPEND) ||
       dup2(STDOUT_FILENO, STDERR_FILENO) < 0) {
     return;
   }

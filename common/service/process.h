@@ -32,10 +32,12 @@ struct Command {
   std::filesystem::path output = "/dev/null";  // Standard output and error are appended to it.
   std::optional<Account> account;              // Only root can set one.
   int signal_when_orphaned = 0;                // Sent when the thread that started the process ends; zero for none.
+  int input_descriptor = -1;                   // An open file to have as standard input in place of `input`.
 };
 
-// A child process in a session of its own, so that a terminal's signals do not reach it. It inherits no open file, and
-// no shell sees its words. A program that cannot be started ends with status 127. Destruction kills what still runs.
+// A child process in a session of its own, so that a terminal's signals do not reach it. It inherits no other open
+// file, and no shell sees its words. A program that cannot be started ends with status 127. Destruction kills what
+// still runs.
 class Process {
  public:
   explicit Process(const Command& command);

@@ -1,0 +1,213 @@
+#include "common/config/load.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <fstream>
+#include <limits>
+
+#include "common/config/setting.h"
+#include "common/config/table_settings.h"
+#include "common/config/urls.h"
+#include "common/model/error.h"
+
+namespace binlogsync {
+namespace {
+
+constexpr std::size_t kMostFileBytes = std::size_t{4} << 20;
+constexpr unsigned kMostWorkers = 64;
+
+std::string ReadSmallFile(const std::filesystem::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text(kMostFileBytes, '\0');
+  if (file) file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!file.eof()) {
+    const std::string cause = file ? "it is too large" : std::generic_category().message(errno);
+    throw Error(ErrorCode::kConfig, fmt::format("cannot read {}: {}", path.string(), cause), "check the path");
+  }
+  return text.substr(0, static_cast<std::size_t>(file.gcount()));
+}
+
+// Gives the errors of `parse` the place of `setting`.
+template <class Parse>
+auto At(const Setting& setting, const Parse& parse) {
+  try {
+    return parse();
+  } catch (const Error& error) {
+    setting.Refuse(error.what(), error.remedy());
+  }
+}
+
+// The two keys that say how to reach a server.
+class Login {
+ public:
+  // Reads them, and the section's other keys with `readers`.
+  Login(const Setting& section, Setting::KeyReaders readers) {
+    readers.insert(readers.begin(), {{"url", [this](const Setting& value) { url_ = value; }},
+                                     {"password_file", [this](const Setting& value) { password_file_ = value; }}});
+    section.Read(readers);
+    if (password_file_ && !url_) password_file_->Refuse("needs a url beside it");
+  }
+
+  [[nodiscard]] std::optional<SourceUrl> Source() const {
+    if (!url_) return std::nullopt;
+    const std::string url = url_->Url();
+    SourceUrl source = At(*url_, [&] { return ParseSourceUrl(url); });
+    if (password_file_) source.address.password = ReadPassword(*password_file_, source.address.password);
+    return source;
+  }
+
+  [[nodiscard]] std::optional<PostgresParameters> Postgres() const {
+    if (!url_) return std::nullopt;
+    const std::string url = url_->Url();
+    PostgresParameters parameters = At(*url_, [&] { return ParsePostgresUrl(url); });
+    if (password_file_) parameters["password"] = ReadPassword(*password_file_, parameters["password"]);
+    return parameters;
+  }
+
+ private:
+  static std::string ReadPassword(const Setting& setting, const std::string& password_in_url) {
+    if (!password_in_url.empty()) setting.Refuse("the URL has a password too", "keep one of the two");
+    const std::filesystem::path path = setting.Path();
+    std::string password = At(setting, [&] { return ReadSmallFile(path); });
+    constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+    if (password.starts_with(kByteOrderMark)) password.erase(0, kByteOrderMark.size());
+    password.erase(password.find_last_not_of("\r\n") + 1);
+    if (password.empty() || password.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos) {
+      setting.Refuse(path.string() + " is not one line of UTF-8 text", "put the password alone in it");
+    }
+    return password;
+  }
+
+  std::optional<Setting> url_;
+  std::optional<Setting> password_file_;
+};
+
+std::optional<SourceUrl> ReadSource(const Setting& section, Config::Source& source) {
+  constexpr std::uint32_t kMostServerId = std::numeric_limits<std::uint32_t>::max();
+  const Setting::KeyReaders readers{
+      {"server_id", [&](const Setting& value) { source.server_id = value.Number(1, kMostServerId); }},
+      {"databases", [&](const Setting& value) { source.selection.databases = value.List(); }},
+      {"include", [&](const Setting& value) { source.selection.include = value.List(); }},
+      {"exclude", [&](const Setting& value) { source.selection.exclude = value.List(); }},
+  };
+  return Login(section, readers).Source();
+}
+
+void ReadStaging(const Setting& section, Config::Staging& staging) {
+  const Login login(section,
+                    {{"max_size", [&](const Setting& value) { staging.max_bytes = value.Bytes("1MB", "1024TB"); }}});
+  if (const auto parameters = login.Postgres()) staging.connection = ConnectionString(*parameters);
+}
+
+std::optional<PostgresParameters> ReadTarget(const Setting& section, Config::Target& target) {
+  const Setting::KeyReaders readers{
+      {"schema", [&](const Setting& value) { target.schema = ReadTargetSchema(value); }},
+      {"lowercase", [&](const Setting& value) { target.lowercase = value.Flag(); }},
+      {"indexes", [&](const Setting& value) { target.indexes = value.Flag(); }},
+      {"zero_dates",
+       [&](const Setting& value) {
+         target.zero_dates_as_null = value.Choice({"-infinity", "null"}) == 1;
+       }},
+      {"existing", [&](const Setting& value) { target.existing = ReadExisting(value); }},
+      {"on_drop",
+       [&](const Setting& value) {
+         target.on_drop = static_cast<OnDrop>(value.Choice({"drop", "keep"}));
+       }},
+      {"types", [&](const Setting& value) { target.types = ReadTypes(value); }},
+      {"batch_size", [&](const Setting& value) { target.batch_bytes = value.Bytes("1KB", "512MB"); }},
+  };
+  return Login(section, readers).Postgres();
+}
+
+void ReadSnapshot(const Setting& section, Config::Snapshot& snapshot) {
+  section.Read({{"workers", [&](const Setting& value) { snapshot.workers = value.Number(1, kMostWorkers); }}});
+}
+
+std::string ReadPipelineName(const Setting& value) {
+  if (!HasForm(value.Text(), "[a-z0-9][a-z0-9_-]{0,31}")) value.RefuseValue("up to 32 letters, digits, _ and -");
+  return value.Text();
+}
+
+log::Level ReadLogLevel(const Setting& value) {
+  return static_cast<log::Level>(value.Choice({"debug", "info", "warning", "error"}));
+}
+
+std::filesystem::path StateHome() {
+  if (geteuid() != 0) {
+    const char* state = std::getenv("XDG_STATE_HOME");
+    if (state != nullptr && *state == '/') return state;
+    const char* home = std::getenv("HOME");
+    if (home != nullptr && *home == '/') return std::filesystem::path(home) / ".local/state";
+  }
+  return "/var/lib";
+}
+
+// Passwords and settings stay out of the name, so that changing them keeps what is staged.
+std::filesystem::path DefaultStateDirectory(const std::string& name, const SourceUrl& source,
+                                            PostgresParameters target) {
+  target.try_emplace("port", "5432");
+  target.try_emplace("dbname", target["user"]);
+  const std::string ends = fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", source.address.host, source.address.port,
+                                       source.address.socket, source.database, target["service"], target["host"],
+                                       target["hostaddr"], target["port"], target["dbname"]);
+  return StateHome() / "binlogsync" / fmt::format("{}-{:016x}", name, XXH3_64bits(ends.data(), ends.size()));
+}
+
+void SetServers(Config& config, const SourceUrl& source, const PostgresParameters& target) {
+  config.source.address = source.address;
+  std::vector<std::string>& databases = config.source.selection.databases;
+  if (!source.database.empty() && std::ranges::find(databases, source.database) == databases.end()) {
+    databases.insert(databases.begin(), source.database);
+  }
+  if (databases.empty()) {
+    throw Error(ErrorCode::kConfig, "no source database is chosen",
+                "end the source URL with /DATABASE, or list databases under source.databases");
+  }
+  config.target.connection = ConnectionString(target);
+  if (config.state_directory.empty()) config.state_directory = DefaultStateDirectory(config.name, source, target);
+}
+
+}  // namespace
+
+Config LoadConfig(const std::filesystem::path& file) { return ParseConfig(ReadSmallFile(file), file); }
+
+Config ParseConfig(const std::string& yaml, const std::filesystem::path& file) {
+  Config config;
+  std::optional<SourceUrl> source;
+  std::optional<PostgresParameters> target;
+  const Setting whole = Setting::Parse(yaml, file);
+  whole.Read({
+      {"name", [&](const Setting& value) { config.name = ReadPipelineName(value); }},
+      {"state_directory", [&](const Setting& value) { config.state_directory = value.Path(); }},
+      {"log_level", [&](const Setting& value) { config.log_level = ReadLogLevel(value); }},
+      {"source", [&](const Setting& value) { source = ReadSource(value, config.source); }},
+      {"staging", [&](const Setting& value) { ReadStaging(value, config.staging); }},
+      {"target", [&](const Setting& value) { target = ReadTarget(value, config.target); }},
+      {"snapshot", [&](const Setting& value) { ReadSnapshot(value, config.snapshot); }},
+      {"databases", [&](const Setting& value) { config.databases = ReadDatabases(value); }},
+      {"tables", [&](const Setting& value) { config.tables = ReadTables(value); }},
+  });
+  if (!source) whole.Refuse("source.url is missing", "add `url: mysql://user@host/database` under `source:`");
+  if (!target) whole.Refuse("target.url is missing", "add `url: postgresql://user@host/database` under `target:`");
+  At(whole, [&] { SetServers(config, *source, *target); });
+  return config;
+}
+
+Config ConfigFromUrls(const std::string& source_url, const std::string& target_url) {
+  const auto parse = [](std::string_view flag, const auto& parse_url, const std::string& url) {
+    try {
+      return parse_url(url);
+    } catch (const Error& error) {
+      throw error.Within(flag);
+    }
+  };
+  const SourceUrl source = parse("--source", ParseSourceUrl, source_url);
+  Config config;
+  SetServers(config, source, parse("--target", ParsePostgresUrl, target_url));
+  return config;
+}
+
+}  // namespace binlogsync

@@ -1,0 +1,208 @@
+#include "common/program/program.h"
+
+#include <malloc.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <csignal>
+#include <span>
+#include <thread>
+
+#include "common/config/load.h"
+#include "common/config/urls.h"
+#include "common/model/error.h"
+
+namespace binlogsync {
+namespace {
+
+constexpr std::time_t kSecondsToStop = 4;
+constexpr std::array kDefaultConfigFiles{"binlogsync.yaml", "/etc/binlogsync/binlogsync.yaml"};
+
+// By default glibc keeps a heap for each thread and raises its mmap threshold to the largest block ever freed, so the
+// resident size would creep up to the sum of all past peaks.
+void KeepMemoryFlat() {
+#ifdef __GLIBC__
+  mallopt(M_ARENA_MAX, 2);
+  mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+#endif
+}
+
+// Threads inherit the blocked signals, so only the thread started here ever sees them.
+std::stop_token StopOnSignals(int exit_code_when_stuck) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);  // If the caller ignores it, the exit status of children is lost.
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  const std::stop_source source;
+  std::thread([signals, source, exit_code_when_stuck] {
+    int number = 0;
+    sigwait(&signals, &number);
+    // On a thread of its own, since stop callbacks run in it and may block.
+    std::thread([source] {
+      log::Info("stopping");
+      source.request_stop();
+    }).detach();
+    std::this_thread::sleep_for(std::chrono::seconds(kSecondsToStop));
+    std::_Exit(exit_code_when_stuck);
+  }).detach();
+  return source.get_token();
+}
+
+// Overwrites in place, since the process list shows the memory of argv.
+void WipePasswords(char* word) {
+  const std::string_view text = word;
+  const auto wipe = [&](std::string_view part) {
+    if (!part.empty()) std::fill_n(word + (part.data() - text.data()), part.size(), '*');
+  };
+  constexpr std::string_view kParameter = "password=";
+  const std::string_view in_login = FindPassword(text);
+  if (const std::size_t start = text.find(kParameter); start != std::string_view::npos) {
+    wipe(text.substr(start + kParameter.size()));
+  }
+  wipe(in_login);
+}
+
+class CommandLine {
+ public:
+  CommandLine(const std::string& name, const std::string& help) : app_(help, name) { AddCommonFlags(app_); }
+
+  void SetOnlyVerb(const Verb& verb) {
+    AddFlags(app_, verb);
+    chosen_ = &verb;
+  }
+
+  void AddVerb(const Verb& verb) {
+    CLI::App& command = *app_.add_subcommand(verb.name, verb.help)->group("Commands");
+    command.callback([this, &verb] { chosen_ = &verb; });
+    AddCommonFlags(command);
+    AddFlags(command, verb);
+    app_.require_subcommand(0, 1);
+  }
+
+  int Run(std::span<char*> words, int exit_code_when_stuck) {
+    try {
+      if (!Parse(words)) return kExitDone;
+      KeepMemoryFlat();
+      const Config config = Load();
+      log::SetLevel(config.log_level);
+      return chosen_->action(config, StopOnSignals(exit_code_when_stuck));
+    } catch (const Error& error) {
+      log::Failure("[{}] {}", ToString(error.code()), error.Describe());
+      return error.code() == ErrorCode::kConfig ? kExitUsage : kExitFailed;
+    } catch (const std::exception& error) {
+      log::Failure("{}", error.what());
+      return kExitFailed;
+    }
+  }
+
+ private:
+  void AddCommonFlags(CLI::App& command) {
+    command.set_version_flag("--version", app_.get_name() + " " BINLOGSYNC_VERSION);
+    const std::string file_help =
+        fmt::format("The config file (default: ./{}, then {})", kDefaultConfigFiles[0], kDefaultConfigFiles[1]);
+    command.add_option("-c,--config", file_, file_help)->type_name("FILE");
+    command.add_option("--source", source_, "In place of a file: mysql://user:password@host/database")
+        ->type_name("URL");
+    command.add_option("--target", target_, "With --source: postgresql://user:password@host/database")
+        ->type_name("URL");
+  }
+
+  static void AddFlags(CLI::App& command, const Verb& verb) {
+    for (const Flag& flag : verb.flags) {
+      const auto add = [&]<class Value>(Value* value) {
+        if constexpr (std::is_same_v<Value, bool>) {
+          command.add_flag(flag.name, *value, flag.help);
+        } else {
+          CLI::Option* option = command.add_option(flag.name, *value, flag.help);
+          option->type_name(flag.value_name)->required(!flag.name.starts_with('-'));
+          if (std::is_arithmetic_v<Value>) option->check(CLI::Validator(RefuseNegative, ""));
+        }
+      };
+      std::visit(add, flag.value);
+    }
+  }
+
+  static std::string RefuseNegative(const std::string& text) {
+    return text.find_first_of("0123456789.") == 0 ? "" : "expected a number that is not negative";
+  }
+
+  // Returns false if it was asked only for help or the version.
+  bool Parse(std::span<char*> words) {
+    words = words.subspan(std::min<std::size_t>(words.size(), 1));
+    const std::vector<std::string> typed(words.begin(), words.end());
+    std::ranges::for_each(words, WipePasswords);
+    try {
+      app_.parse(std::vector(typed.rbegin(), typed.rend()));
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return false;
+    } catch (const CLI::ParseError& error) {
+      // The library's message quotes the words that it could not place.
+      const bool has_password = !std::ranges::equal(typed, words);
+      RefuseUsage(has_password ? WithoutPasswords(error.what(), typed, words) : error.what());
+    }
+    if (chosen_ == nullptr) RefuseUsage("no command is given");
+    return true;
+  }
+
+  static std::string WithoutPasswords(std::string message, const std::vector<std::string>& typed,
+                                      std::span<char*> wiped) {
+    for (std::size_t place = 0; place < typed.size(); ++place) {
+      const std::string_view word = typed[place];
+      // From the first hidden character on, since the library may have cut "--flag=" off the word.
+      const std::string_view secret(std::ranges::mismatch(word, std::string_view(wiped[place])).in1, word.end());
+      if (secret.empty()) continue;
+      for (std::size_t at = 0; (at = message.find(secret, at)) != std::string::npos; at += secret.size()) {
+        message.replace(at, secret.size(), wiped[place] + word.size() - secret.size());
+      }
+    }
+    return message;
+  }
+
+  [[noreturn]] void RefuseUsage(const std::string& cause) const {
+    throw Error(ErrorCode::kConfig, cause, fmt::format("see {} --help", app_.get_name()));
+  }
+
+  [[nodiscard]] Config Load() const {
+    if (source_.empty() != target_.empty()) RefuseUsage("--source and --target go together");
+    if (!source_.empty() && !file_.empty()) RefuseUsage("--source and --target cannot be combined with a config file");
+    if (!source_.empty()) return ConfigFromUrls(source_, target_);
+    if (file_.find("://") != std::string::npos) RefuseUsage("-c takes a file; a URL goes after --source or --target");
+    if (!file_.empty()) return LoadConfig(file_);
+    for (const char* file : kDefaultConfigFiles) {
+      if (std::filesystem::exists(file)) return LoadConfig(file);
+    }
+    throw Error(ErrorCode::kConfig,
+                fmt::format("there is no ./{} or {}", kDefaultConfigFiles[0], kDefaultConfigFiles[1]),
+                "pass -c FILE, or --source URL --target URL");
+  }
+
+  CLI::App app_;
+  const Verb* chosen_ = nullptr;
+  std::string file_;
+  std::string source_;
+  std::string target_;
+};
+
+}  // namespace
+
+int RunDaemon(const Verb& daemon, int argc, char** argv) {
+  CommandLine command_line(daemon.name, daemon.help);
+  command_line.SetOnlyVerb(daemon);
+  return command_line.Run({argv, argv + argc}, kExitDone);
+}
+
+int RunVerbs(const std::string& name, const std::string& help, const std::vector<Verb>& verbs, int argc, char** argv) {
+  CommandLine command_line(name, help);
+  for (const Verb& verb : verbs) command_line.AddVerb(verb);
+  return command_line.Run({argv, argv + argc}, kExitFailed);
+}
+
+}  // namespace binlogsync

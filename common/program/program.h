@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <stop_token>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/config/config.h"
+
+// What every program's main does: the command line, the config, signals, the log level and the exit code.
+namespace binlogsync {
+
+inline constexpr int kExitDone = 0;
+inline constexpr int kExitFailed = 1;
+inline constexpr int kExitUsage = 2;
+
+// A program's work; returns its exit code. What it throws is logged, and gives kExitUsage for kConfig and kExitFailed
+// otherwise. SIGTERM and SIGINT request the stop; if the work has not returned a few seconds later, the process ends
+// anyway, which is safe because all stored state survives a crash.
+using Action = std::function<int(const Config& config, const std::stop_token& stop)>;
+
+struct Flag {
+  std::string name;  // "--timeout". A name with no dashes takes the words after the verb, and needs at least one.
+  std::string help;
+  // Left as it is unless the flag is given. A bool takes no value; numbers are never negative.
+  std::variant<bool*, double*, std::uint64_t*, std::string*, std::vector<std::string>*> value;
+  std::string value_name;  // For --help: "SECONDS".
+};
+
+// `action` should own what the flags point to:
+//
+//   const auto timeout = std::make_shared<double>(0);
+//   return Verb{"wait", "Waits for the target", {{"--timeout", "When to give up", timeout.get(), "SECONDS"}},
+//               [timeout](const Config& config, const std::stop_token& stop) { return Wait(config, *timeout, stop); }};
+struct Verb {
+  std::string name;
+  std::string help;
+  std::vector<Flag> flags;
+  Action action;
+};
+
+// Call these from main before any thread is started. They overwrite the passwords in `argv`.
+
+// For a program with one job.
+int RunDaemon(const Verb& daemon, int argc, char** argv);
+
+// For a program whose first word chooses the job.
+int RunVerbs(const std::string& name, const std::string& help, const std::vector<Verb>& verbs, int argc, char** argv);
+
+}  // namespace binlogsync

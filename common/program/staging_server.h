@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/config/config.h"
+
+namespace binlogsync {
+
+// The staging database: the configured one, or else a private PostgreSQL under the state directory.
+//
+// Any number of processes share the private one. The first starts it, any of them restarts it if it dies, and it stops
+// when the last is gone, however that one ended. The constructor throws kConfig if it can never run, and otherwise
+// returns once it answers, or has failed to start and is being tried again.
+class StagingServer {
+ public:
+  explicit StagingServer(const Config& config);
+  StagingServer(const StagingServer&) = delete;
+  StagingServer& operator=(const StagingServer&) = delete;
+  ~StagingServer();
+
+  // For libpq, in this process, while this object lives.
+  [[nodiscard]] const std::string& connection() const { return connection_; }
+
+ private:
+  class Private;
+
+  std::string connection_;
+  std::unique_ptr<Private> private_;
+};
+
+}  // namespace binlogsync

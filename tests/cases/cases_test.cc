@@ -1,0 +1,84 @@
+// Replicates each file of sql/ and compares the target with the source. In a file:
+//
+//   -- servers: mysql8.4 mariadb      The flavours that it runs on.
+//   -- may read the tables again      Allows a new copy of a table, where the binlog does not say what became of rows.
+//   -- stream                         What stands above arrives by snapshot, and what stands below by the binlog.
+//
+// Each runs twice: beside live daemons, and with them stopped, so that they meet each event when the source's schema
+// has already moved on.
+
+#include <gtest/gtest.h>
+
+#include <set>
+
+#include "tests/support/oracle.h"
+#include "tests/support/pipeline.h"
+
+namespace binlogsync::test {
+namespace {
+
+struct Case {
+  std::filesystem::path file;
+  Flavour flavour;
+  bool live;
+
+  [[nodiscard]] std::string Name() const {
+    return TestName(flavour) + "_" + file.stem().string() + (live ? "_live" : "_stopped");
+  }
+};
+
+void PrintTo(const Case& each, std::ostream* out) { *out << each.Name(); }
+
+std::vector<Case> AllCases() {
+  const std::set<std::filesystem::path> files(std::filesystem::directory_iterator(CASE_DIRECTORY), {});
+  std::vector<Case> cases;
+  for (const std::filesystem::path& file : files) {
+    const std::string text = ReadFile(file);
+    const std::size_t start = text.find("-- servers:");
+    if (start == std::string::npos) throw std::runtime_error(file.string() + " names no servers");
+    const std::string servers = text.substr(start, text.find('\n', start) - start);
+    for (const Flavour flavour : kFlavours) {
+      if (servers.find(ToString(flavour)) == std::string::npos) continue;
+      for (const bool live : {false, true}) cases.push_back({file, flavour, live});
+    }
+  }
+  return cases;
+}
+
+class Replication : public testing::TestWithParam<Case> {};
+
+TEST_P(Replication, LeavesTheTargetEqual) {
+  const auto& [file, flavour, live] = GetParam();
+  SKIP_UNLESS_INSTALLED(flavour);
+  const std::string text = ReadFile(file);
+  const std::size_t split = text.find("\n-- stream\n");
+  ASSERT_NE(split, std::string::npos);
+
+  MySqlServer& source = SharedMySql(flavour, QueryLogOptions());
+  static PostgresServer postgres({"fsync=off"});
+  const std::string database = source.CreateDatabase();
+  const std::string target = postgres.CreateDatabase();
+  Pipeline pipeline({source.Url(database), postgres.Url(target), postgres.Url(postgres.CreateDatabase())});
+  const auto settle = live ? &Pipeline::Wait : &Pipeline::CatchUp;
+
+  source.Run(text.substr(0, split), database);
+  if (live) pipeline.Start();
+  (pipeline.*settle)();
+  ASSERT_EQ(Difference(source, database, postgres, target), "") << "after the snapshot\n" << pipeline.Log();
+  ASSERT_NE(FindTableRead(source, database), "") << "the query log misses even the snapshot";
+
+  ForgetQueries(source);
+  source.Run(text.substr(split), database);
+  (pipeline.*settle)();
+  EXPECT_EQ(Difference(source, database, postgres, target), "") << "after the stream\n" << pipeline.Log();
+  pipeline.Stop();
+  if (text.find("-- may read the tables again") == std::string::npos) {
+    EXPECT_EQ(FindTableRead(source, database), "") << "the binlog describes these changes in full\n" << pipeline.Log();
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Sql, Replication, testing::ValuesIn(AllCases()),
+                         [](const auto& each) { return each.param.Name(); });
+
+}  // namespace
+}  // namespace binlogsync::test

@@ -1,0 +1,2 @@
+binlogsync_test(crashes_test test_support)
+binlogsync_needs_programs(crashes_test)

@@ -1,0 +1,1 @@
+binlogsync_test_program(probe program)
