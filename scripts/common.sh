@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing it moves to the project's root.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+fail() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 1
+}
+
+# Prints the comment at the top of the calling script if the first argument asks for help.
+help_if_asked() {
+  [[ ${1-} == -h || ${1-} == --help ]] || return 0
+  sed -n '2,/^[^#]/s/^# \?//p' "scripts/${0##*/}"
+  exit 0
+}
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "this is not Debian; install the like of: $*"
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+install_servers() { install_packages postgresql mariadb-server; }
+
+# Puts a MySQL flavour where the tests and benchmarks look for it. Fails if it cannot be had.
+install_mysql() {
+  local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/binlogsync/servers/$1 packages
+  [[ -x $prefix/bin/mysqld && -x $prefix/bin/mysql ]] && return
+  command -v micromamba >/dev/null || return
+  case $1 in
+    mysql5.7) packages=(mysql=5.7.20) ;;
+    mysql8.0) packages=(mysql-server=8.0.33 mysql-client=8.0.33) ;;
+    mysql8.4) packages=(mysql-server=8.4.2 mysql-client=8.4.2) ;;
+    mysql9) packages=(mysql-server=9.6.0 mysql-client=9.6.0) ;;
+  esac
+  say "installing $1 into $prefix"
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "${packages[@]}" >&2
+}
