@@ -74,7 +74,7 @@ class Login {
     std::string password = At(setting, [&] { return ReadSmallFile(path); });
     constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
     if (password.starts_with(kByteOrderMark)) password.erase(0, kByteOrderMark.size());
-    password.erase(password.find_last_not_of("\r\n") + 1);
+    password.erase(password.find_last_not_of(" \t\r\n") + 1);
     if (password.empty() || password.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos) {
       setting.Refuse(path.string() + " is not one line of UTF-8 text", "put the password alone in it");
     }

@@ -13,6 +13,7 @@
 #include "common/config/names.h"
 #include "common/config/urls.h"
 #include "common/model/error.h"
+#include "common/text/charset.h"
 
 namespace binlogsync {
 namespace {
@@ -115,6 +116,9 @@ void Setting::RefuseKey(const std::vector<std::string_view>& known) const {
 std::string Setting::Written() const {
   if (node_->IsNull()) Refuse("has no value", "give it one, or remove the line");
   if (!node_->IsScalar()) Refuse("expected a single value, found a list or a mapping");
+  // A name in another encoding would match nothing, and what it was to leave out would be copied.
+  if (text::ToUtf8("utf8mb4", node_->Scalar()).replaced)
+    Refuse("holds bytes that are not UTF-8", "save the file as UTF-8");
   return node_->Scalar();
 }
 
@@ -218,7 +222,7 @@ std::vector<Setting> Setting::Entries() const {
     const int line = pair.first.Mark().line + 1;
     if (!pair.first.IsScalar()) Child({}, line).Refuse("a key must be a name", "put it in quotes");
     Setting entry = Child(pair.second, line);
-    entry.key_ = pair.first.Scalar();
+    entry.key_ = Child(pair.first, line).Written();
     entry.key_path_ += (key_path_.empty() ? "" : ".") + Shown(entry.key_);
     if (!seen.insert(entry.key_).second) entry.Refuse("is given twice", "merge the two");
     entries.push_back(std::move(entry));
