@@ -1,0 +1,52 @@
+#include "snapshot/table_reader.h"
+
+#include "snapshot/fields.h"
+
+namespace binlogsync::snapshot {
+namespace {
+
+// Runs `sql` with each column's bytes sent as they are stored.
+void StreamUnconverted(mysql::Connection& source, const std::string& sql,
+                       const std::function<void(mysql::RowView)>& visit) {
+  constexpr std::string_view kRestore = "SET character_set_results = utf8mb4";
+  source.Query("SET character_set_results = binary");
+  try {
+    source.Stream(sql, visit);
+  } catch (...) {
+    try {
+      source.Query(kRestore);
+    } catch (const mysql::ServerError&) {
+      source.Interrupt();  // The first failure is the one to report.
+    }
+    throw;
+  }
+  source.Query(kRestore);
+}
+
+}  // namespace
+
+void ReadRows(mysql::Connection& source, const Table& table, const Layout& layout, const std::string& range,
+              const std::function<void(std::span<const Value>)>& visit) {
+  struct Field {
+    std::uint32_t place;
+    ColumnType type;
+  };
+  std::vector<Field> selected;
+  std::string sql = "SELECT ";
+  for (const LayoutColumn& column : layout.columns) {
+    sql += (selected.empty() ? "" : ", ") + SelectExpression(column.source, source.is_mariadb());
+    selected.push_back({column.source_place, column.source.type});
+  }
+  sql += " FROM " + (range.empty() ? mysql::QuoteName(table.name) : TableByKey(table) + " WHERE " + range);
+
+  std::vector<Value> row(table.columns.size());
+  StreamUnconverted(source, sql, [&](mysql::RowView fields) {
+    for (std::size_t at = 0; at < selected.size(); ++at) {
+      row[selected[at].place] =
+          fields[at].data() == nullptr ? Value::Null() : ParseField(selected[at].type, fields[at]);
+    }
+    visit(row);
+  });
+}
+
+}  // namespace binlogsync::snapshot
