@@ -16,6 +16,7 @@ include(cmake/Module.cmake)
 
 add_subdirectory(common)
 add_subdirectory(target)
+add_subdirectory(snapshot)
 
 if(BINLOGSYNC_TESTS)
   enable_testing()

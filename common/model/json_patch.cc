@@ -157,7 +157,13 @@ class JsonEditor {
   }
 
   [[nodiscard]] std::size_t FindExisting(const std::vector<JsonItem>& items, const PathLeg& leg) const {
-    const std::size_t place = Find(items, leg);
+    std::size_t place = Find(items, leg);
+    if (place == items.size() && leg.name) {
+      // A document that was read back from jsonb has U+FFFD for each NUL.
+      std::string name;
+      for (const char byte : *leg.name) name += byte == '\0' ? "\uFFFD" : std::string(1, byte);
+      place = Find(items, {name});
+    }
     if (place == items.size()) ThrowBadPatch("names a place that the document lacks");
     return place;
   }

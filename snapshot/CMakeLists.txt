@@ -1,0 +1,1 @@
+binlogsync_module(snapshot target_postgres mysql_source schema text)
