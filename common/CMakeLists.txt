@@ -1,5 +1,6 @@
 add_subdirectory(model)
 add_subdirectory(text)
+add_subdirectory(schema)
 add_subdirectory(service)
 add_subdirectory(postgres)
 add_subdirectory(mysql)

@@ -1,1 +1,1 @@
-binlogsync_module(model fmt::fmt Boost::json)
+binlogsync_module(model fmt::fmt Boost::json ICU::uc)

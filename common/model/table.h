@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace binlogsync {
@@ -16,6 +17,11 @@ struct TableName {
   [[nodiscard]] std::string ToString() const { return database + "." + table; }
   auto operator<=>(const TableName&) const = default;
 };
+
+// A UTF-8 name in lower case, as the server compares the names of columns and indexes.
+std::string LowerName(std::string_view name);
+
+bool SameName(std::string_view left, std::string_view right);
 
 // The numbers are stored in the target's bookkeeping: add at the end only.
 enum class ColumnType : std::uint8_t {
@@ -49,9 +55,9 @@ struct Column {
   std::string name;
   ColumnType type = ColumnType::kInteger;
   // Bytes of an integer (1, 2, 3, 4, 8), of a binary string, and at most of a TEXT or BLOB (255 to 4294967295);
-  // characters of CHAR and VARCHAR; digits of a DECIMAL; bits of a BIT; dimensions of a VECTOR.
+  // characters of CHAR and VARCHAR; digits of a DECIMAL or FLOAT(M,D); bits of a BIT; dimensions of a VECTOR.
   std::uint32_t length = 0;
-  std::uint32_t scale = 0;  // Digits after the point, of a DECIMAL or of seconds.
+  std::uint32_t scale = 0;  // Digits after the point, of a DECIMAL, a FLOAT(M,D) or seconds.
   bool is_unsigned = false;
   bool nullable = true;
   bool generated = false;
@@ -62,6 +68,9 @@ struct Column {
   std::vector<std::uint32_t> unsure_labels;
   // What a row gets that does not name the column, in the form of AppendValue. Empty if it is not a known constant.
   std::string default_value;
+  bool auto_increment = false;
+  bool is_virtual = false;  // Generated and not stored.
+  std::string generation;   // A generated column's expression, in a form that serves only to compare.
 
   bool operator==(const Column&) const = default;
 };
@@ -80,6 +89,7 @@ struct Index {
   std::string name;
   IndexKind kind = IndexKind::kPlain;
   std::vector<IndexPart> parts;
+  bool implied = false;  // Made by the server for a foreign key; it goes when another index can serve.
 
   bool operator==(const Index&) const = default;
 };

@@ -8,9 +8,14 @@
 
 #include "common/model/change.h"
 #include "common/model/table.h"
+#include "common/model/value.h"
 
 // Follows DDL: what one logged statement did to the source's tables, given their definitions just before it.
 namespace binlogsync::schema {
+
+// The source's CONVERT_TZ(local, from_zone, to_zone); nothing where it gives NULL.
+using ZoneConverter =
+    std::function<std::optional<DateTime>(const DateTime& local, const std::string& from, const std::string& to)>;
 
 // What is known of the source just before a statement.
 struct Catalog {
@@ -21,6 +26,10 @@ struct Catalog {
   // A database's default collation. Empty if it is not known.
   std::function<std::string(const std::string&)> database_collation;
   bool ignore_name_case = false;
+  // The binlog does not say which engine a table got that names none, and only some engines keep foreign keys.
+  std::string default_engine = "innodb";
+  // Optional. Without it a default that depends on a named time zone, or on "SYSTEM", is not known.
+  ZoneConverter convert_zone;
 };
 
 // A new, empty table. It replaces one of the same name.
@@ -81,6 +90,10 @@ using Effect = std::variant<TableCreated, TableDropped, TableTruncated, TablesRe
 // The effects in order; none for a harmless statement. Does not throw for DDL that it cannot read: the tables that
 // such DDL names become unknown.
 std::vector<Effect> Interpret(const Statement& statement, const Catalog& catalog);
+
+// Applies a step of TablesRenamed to the definition of the renamed table or of any other: the name, the foreign key
+// names that the server derives from it, and references to it.
+void FollowRename(Table& table, const TableName& from, const TableName& to);
 
 // False for statements that never have effects, such as grants, which must not be staged as they may hold passwords.
 bool MayHaveEffects(const Statement& statement);

@@ -1,0 +1,1 @@
+binlogsync_module(schema model text)

@@ -1,0 +1,194 @@
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "common/schema/column_types.h"
+#include "common/schema/keys.h"
+
+namespace binlogsync::schema {
+namespace {
+
+using IndexSpecs = std::vector<IndexSpec>;
+
+bool IsUnique(const Index& index) { return index.kind == IndexKind::kPrimary || index.kind == IndexKind::kUnique; }
+
+const Column& ColumnOf(const Table& table, const std::string& name) {
+  const auto place = table.FindColumn(name);
+  if (!place) Unreadable("column " + name + " is not in the known definition");
+  return table.columns[*place];
+}
+
+void DropIndexes(std::vector<Index>& indexes, const Table& before, const TableSpec& spec) {
+  for (const DropSpec& drop : spec.drops) {
+    const Index* index = FindNamed(indexes, drop.name);
+    if (drop.kind == DropSpec::Kind::kIndex && index == nullptr) {
+      Unreadable("index " + drop.name + " is not in the known definition");
+    }
+    const bool is_constraint = drop.kind == DropSpec::Kind::kConstraint && index != nullptr && IsUnique(*index) &&
+                               FindNamed(before.foreign_keys, drop.name) == nullptr;
+    if (drop.kind == DropSpec::Kind::kIndex || is_constraint) indexes.erase(indexes.begin() + (index - indexes.data()));
+  }
+}
+
+IndexSpecs KeptIndexes(const Table& before, const TableSpec& spec, const std::vector<ColumnDraft>& drafts) {
+  std::vector<Index> indexes = before.indexes;
+  DropIndexes(indexes, before, spec);
+  for (const IndexRename& rename : spec.index_renames) {
+    if (FindNamed(indexes, rename.from) == nullptr)
+      Unreadable("index " + rename.from + " is not in the known definition");
+  }
+  IndexSpecs kept;
+  for (Index& index : indexes) {
+    const auto rename =
+        std::ranges::find_if(spec.index_renames, [&](const auto& each) { return SameName(each.from, index.name); });
+    if (rename != spec.index_renames.end()) {
+      index.name = rename->to;
+      index.implied = false;
+    }
+    for (const IndexPart& part : std::exchange(index.parts, {})) {
+      const Column* column = Successor(part.column, before, drafts);
+      if (column != nullptr || part.column.empty()) index.parts.push_back({column ? column->name : "", part.prefix});
+    }
+    if (!index.parts.empty()) kept.push_back({std::move(index)});
+  }
+  return kept;
+}
+
+// The server cuts the parts of a plain index that are too long for the engine, outside strict mode.
+std::uint32_t MostKeyBytes(const Table& table) {
+  return table.engine == "myisam" ? 1000 : table.engine == "aria" ? 2300 : 3072;
+}
+
+std::uint32_t BytesPerUnit(const Column& column) {
+  return IsText(column.type) ? text::MostBytesPerCharacter(column.charset) : 1;
+}
+
+void NormalizePart(IndexPart& part, IndexKind kind, const Table& table) {
+  if (part.column.empty()) return;
+  const Column& column = ColumnOf(table, part.column);
+  part.column = column.name;
+  const bool is_string = IsText(column.type) || IsBinary(column.type);
+  if (kind > IndexKind::kPlain || (!is_string && column.type != ColumnType::kGeometry)) part.prefix = 0;
+  if (!is_string) return;
+  if (!IsLarge(column.type) && part.prefix >= column.length) part.prefix = 0;
+  const std::uint32_t most = MostKeyBytes(table) / BytesPerUnit(column);
+  if (kind == IndexKind::kPlain && (part.prefix == 0 ? column.length : part.prefix) > most) part.prefix = most;
+}
+
+// Adds the columns that MariaDB appends to unique keys for periods.
+void AddPeriodParts(IndexSpec& added, const Table& table, const TableSpec& spec) {
+  std::vector<IndexPart>& parts = added.index.parts;
+  if (table.row_end && *table.row_end < table.columns.size() && IsUnique(added.index)) {
+    const bool has_bound = std::ranges::any_of(parts, [&](const IndexPart& part) {
+      const std::string& generation = ColumnOf(table, part.column).generation;
+      return generation == kRowStart || generation == kRowEnd;
+    });
+    if (!has_bound) parts.push_back({table.columns[*table.row_end].name});
+  }
+  if (added.period.empty()) return;
+  const PeriodSpec* period = FindNamed(spec.periods, added.period);
+  if (period == nullptr) Unreadable("the columns of period " + added.period + " are not known");
+  parts.push_back({period->columns.back()});
+  parts.push_back({period->columns.front()});
+}
+
+bool Serves(const Index& index, const Index& implied) {
+  return implied.implied && index.kind <= IndexKind::kPlain && implied.parts.size() <= index.parts.size() &&
+         std::equal(implied.parts.begin(), implied.parts.end(), index.parts.begin());
+}
+
+// An index that a foreign key implied gives way to one that starts with its columns; of two equal ones, the older.
+void DropNeedlessImplied(IndexSpecs& indexes) {
+  IndexSpecs needed;
+  for (IndexSpec& next : indexes) {
+    const auto rival = std::ranges::find_if(needed, [&](const IndexSpec& each) {
+      return Serves(next.index, each.index) || Serves(each.index, next.index);
+    });
+    if (rival != needed.end()) {
+      if (!Serves(next.index, rival->index)) continue;
+      needed.erase(rival);
+    }
+    needed.push_back(std::move(next));
+  }
+  indexes = std::move(needed);
+}
+
+void NameIndexes(IndexSpecs& indexes) {
+  for (auto next = indexes.begin(); next != indexes.end(); ++next) {
+    Index& index = next->index;
+    if (index.kind == IndexKind::kPrimary) index.name = "PRIMARY";
+    if (!index.name.empty()) continue;
+    const bool is_functional = std::ranges::any_of(index.parts, [](const auto& part) { return part.column.empty(); });
+    const auto is_taken = [&](const std::string& name) {
+      return SameName(name, "PRIMARY") ||
+             std::any_of(indexes.begin(), is_functional ? indexes.end() : next,
+                         [&](const auto& each) { return SameName(each.index.name, name); });
+    };
+    const std::string base = is_functional ? "functional_index" : index.parts[0].column;
+    std::string name = base;
+    for (int number = 2; is_taken(name); ++number) name = base + "_" + std::to_string(number);
+    index.name = name;
+  }
+}
+
+// Whether MariaDB enforces the key by a hash in a hidden column.
+bool IsHashed(const IndexSpec& spec, const Table& table, const Dialect& dialect) {
+  if (!dialect.is_mariadb() || spec.index.kind != IndexKind::kUnique || table.engine == "memory") return false;
+  std::uint64_t bytes = 0;
+  for (const IndexPart& part : spec.index.parts) {
+    const Column& column = ColumnOf(table, part.column);
+    if ((IsLarge(column.type) || column.type == ColumnType::kGeometry) && part.prefix == 0) return true;
+    if (IsText(column.type) || IsBinary(column.type)) {
+      bytes += part.prefix == 0 ? MostBytes(column) : std::uint64_t{part.prefix} * BytesPerUnit(column);
+    } else {
+      bytes += column.type == ColumnType::kInteger ? column.length : 8;
+    }
+  }
+  return spec.using_hash || bytes > MostKeyBytes(table);
+}
+
+// The server's order: unique keys first, the fittest for a primary key leading; full-text indexes last.
+auto IndexRank(const IndexSpec& spec, const Table& table, const Dialect& dialect) {
+  const Index& index = spec.index;
+  if (!IsUnique(index)) return std::tuple(index.kind == IndexKind::kFullText ? 3 : 2, false, false, false);
+  const bool nullable = std::ranges::any_of(
+      index.parts, [&](const IndexPart& part) { return part.column.empty() || ColumnOf(table, part.column).nullable; });
+  const bool has_prefix = std::ranges::any_of(index.parts, [](const IndexPart& part) { return part.prefix != 0; });
+  return std::tuple(IsHashed(spec, table, dialect) ? 1 : 0, nullable, index.kind != IndexKind::kPrimary, has_prefix);
+}
+
+}  // namespace
+
+const Column* Successor(const std::string& name, const Table& before, const std::vector<ColumnDraft>& drafts) {
+  const auto place = before.FindColumn(name);
+  if (!place) return nullptr;
+  const auto found = std::ranges::find_if(drafts, [&](const ColumnDraft& each) {
+    return each.place_before ? each.place_before == place : SameName(each.column.name, name);
+  });
+  return found == drafts.end() ? nullptr : &found->column;
+}
+
+void SetIndexes(Table& table, const Table& before, const TableSpec& spec, const std::vector<ColumnDraft>& drafts,
+                const Dialect& dialect) {
+  IndexSpecs indexes = KeptIndexes(before, spec, drafts);
+  indexes.insert(indexes.end(), spec.indexes.begin(), spec.indexes.end());
+  for (IndexSpec& each : indexes) {
+    AddPeriodParts(each, table, spec);
+    if (each.index.parts.empty()) Unreadable("an index has no columns");
+    for (IndexPart& part : each.index.parts) {
+      NormalizePart(part, each.index.kind, table);
+      const auto place = table.FindColumn(part.column);
+      if (place && each.index.kind == IndexKind::kPrimary) table.columns[*place].nullable = false;
+      if (!place) ++table.hidden_columns;
+    }
+    if (IsHashed(each, table, dialect)) ++table.hidden_columns;
+  }
+  DropNeedlessImplied(indexes);
+  NameIndexes(indexes);
+  if (!dialect.printed) {
+    std::ranges::stable_sort(indexes, {}, [&](const IndexSpec& each) { return IndexRank(each, table, dialect); });
+  }
+  for (IndexSpec& each : indexes) table.indexes.push_back(std::move(each.index));
+}
+
+}  // namespace binlogsync::schema
