@@ -1,1 +1,1 @@
-binlogsync_module(config model service postgres text yaml-cpp Boost::url ICU::uc PkgConfig::xxhash)
+binlogsync_module(config model service postgres text yaml-cpp Boost::url PkgConfig::xxhash)

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "common/config/names.h"
+#include "common/config/source_types.h"
 #include "common/model/bytes.h"
 #include "common/model/error.h"
 
@@ -18,8 +18,8 @@ template <class Settings>
 const Settings* FindEntry(const std::map<std::string, Settings>& entries, const std::string& name, bool ignore_case) {
   if (const auto found = entries.find(name); found != entries.end()) return &found->second;
   if (!ignore_case) return nullptr;
-  const std::string lower = LowerCaseName(name);
-  const auto found = std::ranges::find(entries, lower, [](const auto& entry) { return LowerCaseName(entry.first); });
+  const std::string lower = LowerName(name);
+  const auto found = std::ranges::find(entries, lower, [](const auto& entry) { return LowerName(entry.first); });
   return found == entries.end() ? nullptr : &found->second;
 }
 
@@ -65,7 +65,7 @@ std::vector<LayoutColumn> MapColumns(const Config& config, const Table& table, c
     if (excluded.contains(place)) continue;
     const Column& column = table.columns[place];
     const ColumnConfig& own = OrDefaults(FindEntry(settings.columns, column.name, /*ignore_case=*/true));
-    columns.push_back({.name = config.target.lowercase ? LowerCaseName(column.name) : column.name,
+    columns.push_back({.name = config.target.lowercase ? LowerName(column.name) : column.name,
                        .source = column,
                        .source_place = place,
                        .type_override = FirstSet({own.type, OverrideByType(config.target.types, column)}),
@@ -156,7 +156,7 @@ Layout MapTable(const Config& config, const Table& table) {
   const TableConfig& settings = SettingsOf(config, table.name);
   const DatabaseConfig& database =
       OrDefaults(FindEntry(config.databases, table.name.database, config.source.selection.ignore_case));
-  const auto cased = [&](const std::string& name) { return config.target.lowercase ? LowerCaseName(name) : name; };
+  const auto cased = [&](const std::string& name) { return config.target.lowercase ? LowerName(name) : name; };
 
   Layout layout{.source = table.name,
                 .schema = FirstSet(

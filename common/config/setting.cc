@@ -10,9 +10,9 @@
 #include <optional>
 #include <set>
 
-#include "common/config/names.h"
 #include "common/config/urls.h"
 #include "common/model/error.h"
+#include "common/model/table.h"
 #include "common/text/charset.h"
 
 namespace binlogsync {
@@ -37,7 +37,7 @@ std::size_t EditDistance(std::string_view from, std::string_view to) {
 }
 
 std::string_view Nearest(const std::string& word, const std::vector<std::string_view>& known) {
-  const std::string lower = LowerCaseName(word);
+  const std::string lower = LowerName(word);
   return std::ranges::min(known, {}, [&](std::string_view candidate) {
     const bool is_part = candidate.find(lower) != std::string::npos || lower.find(candidate) != std::string::npos;
     return std::pair(!is_part, EditDistance(lower, candidate));
@@ -47,7 +47,7 @@ std::string_view Nearest(const std::string& word, const std::vector<std::string_
 std::optional<std::uint64_t> ParseSize(std::string_view text) {
   double number = 0;
   const auto [rest, failure] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
-  const std::string unit = LowerCaseName({rest, text.end()});
+  const std::string unit = LowerName({rest, text.end()});
   if (failure != std::errc() || !HasForm(unit, " *(b|[kmgt](i?b)?)?")) return std::nullopt;
   const std::size_t prefix = unit.find_first_of("kmgt");
   const std::size_t power = prefix == std::string::npos ? 0 : std::string_view("kmgt").find(unit[prefix]) + 1;
@@ -207,7 +207,7 @@ std::vector<std::string> Setting::List() const {
 std::size_t Setting::Choice(const std::vector<std::string_view>& words) const {
   // YAML takes a bare `null` for no value.
   const bool may_be_null = std::ranges::find(words, "null") != words.end();
-  const std::string word = may_be_null && node_->IsNull() ? "null" : LowerCaseName(Text());
+  const std::string word = may_be_null && node_->IsNull() ? "null" : LowerName(Text());
   const auto found = std::ranges::find(words, word);
   if (found == words.end()) RefuseValue(fmt::format("one of {}", fmt::join(words, ", ")));
   return static_cast<std::size_t>(found - words.begin());

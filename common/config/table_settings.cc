@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/config/mapping.h"
-#include "common/config/names.h"
+#include "common/config/source_types.h"
 #include "common/text/charset.h"
 
 namespace binlogsync {
@@ -22,7 +22,7 @@ std::string ReadTargetType(const Setting& value) {
 }
 
 std::string ReadCharset(const Setting& value) {
-  std::string charset = LowerCaseName(value.Text());
+  std::string charset = LowerName(value.Text());
   // MySQL's own "utf8" stops at three bytes; someone who describes stored bytes means all of UTF-8.
   if (charset == "utf8" || charset == "utf-8") charset = "utf8mb4";
   if (!text::IsCharset(charset)) value.RefuseValue("a MySQL character set such as gbk or utf8mb4");
@@ -44,8 +44,7 @@ std::map<std::string, ColumnConfig> ReadColumns(const Setting& section) {
         {"type", [&](const Setting& value) { column.type = ReadTargetType(value); }},
         {"actual_charset", [&](const Setting& value) { column.actual_charset = ReadCharset(value); }},
     });
-    if (!columns.emplace(LowerCaseName(ExactName(entry)), column).second)
-      entry.Refuse("is given twice", "merge the two");
+    if (!columns.emplace(LowerName(ExactName(entry)), column).second) entry.Refuse("is given twice", "merge the two");
   }
   return columns;
 }
@@ -95,7 +94,7 @@ std::map<std::string, std::string> ReadTypes(const Setting& section) {
   const std::vector<std::string> names = SourceTypeNames();
   std::map<std::string, std::string> types;
   for (const Setting& entry : section.Entries()) {
-    const std::string name = LowerCaseName(entry.key());
+    const std::string name = LowerName(entry.key());
     if (std::ranges::find(names, name) == names.end()) entry.RefuseKey({names.begin(), names.end()});
     if (!types.emplace(name, ReadTargetType(entry)).second) entry.Refuse("is given twice", "keep one");
   }

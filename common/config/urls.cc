@@ -10,9 +10,9 @@
 #include <boost/url/url_view.hpp>
 #include <memory>
 
-#include "common/config/names.h"
 #include "common/config/setting.h"
 #include "common/model/error.h"
+#include "common/model/table.h"
 
 namespace binlogsync {
 namespace {
@@ -51,7 +51,7 @@ mysql::TlsMode ParseTlsMode(const std::string& word) {
                                                             {"preferred", mysql::TlsMode::kPreferred},
                                                             {"required", mysql::TlsMode::kRequired},
                                                             {"verify_identity", mysql::TlsMode::kVerifyIdentity}};
-  const auto found = kModes.find(LowerCaseName(word));
+  const auto found = kModes.find(LowerName(word));
   if (found != kModes.end()) return found->second;
   throw Error(ErrorCode::kConfig, "the URL has an unknown ssl-mode",
               "use disabled, preferred, required or verify_identity");

@@ -3,28 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <clocale>
-#include <cwctype>
 
 namespace binlogsync {
 namespace {
 
 constexpr std::array<std::string_view, 4> kServerDatabases{"information_schema", "mysql", "performance_schema", "sys"};
 
-// Removes the first UTF-8 character of `text`, which is not empty, and returns its code point.
-std::wint_t TakeCharacter(std::string_view& text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const int leading_ones = std::countl_one(lead);
-  const std::string_view bytes = text.substr(0, std::max(leading_ones, 1));
-  text.remove_prefix(bytes.size());
-  std::wint_t code = lead & (0xFFU >> leading_ones);
-  for (const char byte : bytes.substr(1)) code = code << 6U | (static_cast<unsigned char>(byte) & 0x3FU);
-  return code;
-}
-
-std::wint_t LowerCharacter(std::wint_t code) {
-  static const locale_t kUnicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  return kUnicode == nullptr ? std::towlower(code) : towlower_l(code, kUnicode);
+// Removes and returns the first UTF-8 character of `text`, which is not empty.
+std::string_view TakeCharacter(std::string_view& text) {
+  const std::string_view character = text.substr(0, std::max(std::countl_one(static_cast<unsigned char>(text[0])), 1));
+  text.remove_prefix(character.size());
+  return character;
 }
 
 // fnmatch would give `[` and `\` a meaning, and match bytes or characters depending on the process's locale.
@@ -40,11 +29,9 @@ bool MatchesPattern(std::string_view pattern, std::string_view name, bool ignore
       continue;
     }
     if (!pattern.empty()) {
-      const std::wint_t wanted = TakeCharacter(pattern);
-      const std::wint_t found = TakeCharacter(name);
-      if (wanted == '?' || wanted == found || (ignore_case && LowerCharacter(wanted) == LowerCharacter(found))) {
-        continue;
-      }
+      const std::string_view wanted = TakeCharacter(pattern);
+      const std::string_view found = TakeCharacter(name);
+      if (wanted == "?" || wanted == found || (ignore_case && SameName(wanted, found))) continue;
     }
     if (!after_star) return false;
     TakeCharacter(unmatched);

@@ -6,7 +6,7 @@
 
 #include "common/model/table.h"
 
-// Names as the config spells them.
+// MySQL's types as the config spells them.
 namespace binlogsync {
 
 // Without "unsigned".
@@ -14,8 +14,5 @@ std::string_view SourceTypeName(const Column& column);
 
 // The keys that `target.types` takes.
 std::vector<std::string> SourceTypeNames();
-
-// By Unicode's rules, whatever the locale.
-std::string LowerCaseName(std::string_view name);
 
 }  // namespace binlogsync

@@ -1,7 +1,4 @@
-#include "common/config/names.h"
-
-#include <unicode/bytestream.h>
-#include <unicode/casemap.h>
+#include "common/config/source_types.h"
 
 #include <algorithm>
 #include <array>
@@ -68,14 +65,6 @@ std::vector<std::string> SourceTypeNames() {
     if (type.type == ColumnType::kInteger) names.push_back(names.back() + " unsigned");
   }
   return names;
-}
-
-std::string LowerCaseName(std::string_view name) {
-  std::string lower;
-  icu::StringByteSink<std::string> sink(&lower);
-  UErrorCode status = U_ZERO_ERROR;
-  icu::CaseMap::utf8ToLower("", 0, {name.data(), static_cast<std::int32_t>(name.size())}, sink, nullptr, status);
-  return U_SUCCESS(status) != 0 ? lower : std::string(name);
 }
 
 }  // namespace binlogsync
