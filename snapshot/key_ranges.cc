@@ -10,8 +10,6 @@
 namespace binlogsync::snapshot {
 namespace {
 
-constexpr std::uint64_t kRangeBytes = std::uint64_t{32} << 20;
-constexpr std::uint64_t kWorthwhileRows = 25'000;  // Fewer are not worth a statement and a commit of their own.
 constexpr std::uint64_t kRangesToShare = 16;
 
 // Holds any key of an integer column, signed or not.
@@ -69,7 +67,8 @@ std::optional<std::string> KeyLiteral(const Column& column, const std::string& f
 
 class RangeCutter {
  public:
-  RangeCutter(mysql::Connection& source, const Table& table) : source_(source), table_(table), key_(table.Key()) {
+  RangeCutter(mysql::Connection& source, const Table& table, const RangeSize& size)
+      : source_(source), table_(table), size_(size), key_(table.Key()) {
     if (table.engine == "memory") return;  // Its indexes are hashes.
     for (const std::size_t place : key_) {
       const Column& column = table.columns[place];
@@ -82,7 +81,7 @@ class RangeCutter {
 
   std::vector<std::string> Cut() {
     if (parts_.empty()) return {""};
-    most_rows_ = std::max<std::uint64_t>(kRangeBytes / SampleRowBytes(), 1);
+    most_rows_ = std::max<std::uint64_t>(size_.most_bytes / SampleRowBytes(), 1);
     std::optional<std::vector<Boundary>> boundaries;
     if (key_.size() == 1 && parts_[0].column->type == ColumnType::kInteger) boundaries = CutByArithmetic();
     if (!boundaries) boundaries = CutByWalking();
@@ -144,7 +143,7 @@ class RangeCutter {
   }
 
   [[nodiscard]] std::uint64_t RowsPerRange(std::uint64_t known_rows) const {
-    return std::min(most_rows_, std::max(kWorthwhileRows, known_rows / kRangesToShare));
+    return std::min(most_rows_, std::max(size_.worthwhile_rows, known_rows / kRangesToShare));
   }
 
   // The key of the row that comes `skipped` rows after the first to meet `condition`.
@@ -227,6 +226,7 @@ class RangeCutter {
 
   mysql::Connection& source_;
   const Table& table_;
+  RangeSize size_;
   std::vector<std::size_t> key_;
   std::vector<Part> parts_;  // The leading columns of the key that ranges can be cut on.
   std::uint64_t most_rows_ = 0;
@@ -234,8 +234,8 @@ class RangeCutter {
 
 }  // namespace
 
-std::vector<std::string> SplitIntoRanges(mysql::Connection& source, const Table& table) {
-  return RangeCutter(source, table).Cut();
+std::vector<std::string> SplitIntoRanges(mysql::Connection& source, const Table& table, const RangeSize& size) {
+  return RangeCutter(source, table, size).Cut();
 }
 
 }  // namespace binlogsync::snapshot

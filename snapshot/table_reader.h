@@ -28,9 +28,15 @@ std::vector<ListedTable> ListTables(mysql::Connection& source, const Selection& 
 // Throws kSourceUnsuitable, with the statement that cures it, for a table whose binlog rows cannot be decoded.
 std::optional<Table> ReadDefinition(mysql::Connection& source, const TableName& name);
 
+struct RangeSize {
+  std::uint64_t most_bytes = std::uint64_t{32} << 20;
+  std::uint64_t worthwhile_rows = 25'000;  // Fewer are not worth a statement and a commit, unless they are wide.
+};
+
 // SQL conditions that split a table into key ranges of some tens of megabytes. Each row, present or future, meets
-// exactly one. They are UTF-8, to be stored. A small table, or one with no key, has the single condition "".
-std::vector<std::string> SplitIntoRanges(mysql::Connection& source, const Table& table);
+// exactly one. They are UTF-8, to be stored. A small table, or one with no key that can be cut, has the single
+// condition "".
+std::vector<std::string> SplitIntoRanges(mysql::Connection& source, const Table& table, const RangeSize& size = {});
 
 // Streams the rows that meet `range` in one statement. Each is indexed like Table::columns, with the columns that the
 // layout leaves out not logged, and dies with the call. Encoded, it equals the same row from the binlog.

@@ -1,0 +1,1 @@
+binlogsync_test(values_test snapshot test_support)
