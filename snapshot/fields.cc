@@ -1,5 +1,7 @@
 #include "snapshot/fields.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -77,7 +79,10 @@ std::string SelectExpression(const Column& column, bool is_mariadb) {
   switch (column.type) {
     // By itself a FLOAT prints six digits, and FLOAT(M,D) or DOUBLE(M,D) prints D. Adding zero would lose -0.
     case ColumnType::kFloat:
-    case ColumnType::kDouble: return name + " * 1e0";
+    case ColumnType::kDouble:
+      if (!is_mariadb) return name + " * 1e0";
+      // MariaDB stores -0 but prints it as 0.
+      return fmt::format("IF({0} = 0 AND ATAN2({0}, -1) < 0, '-0', {0} * 1e0)", name);
     case ColumnType::kBit: return "CAST(" + name + " AS UNSIGNED)";
     // MariaDB still has YEAR(2), which prints no century.
     case ColumnType::kYear: return is_mariadb ? "YEAR(" + name + ")" : name;

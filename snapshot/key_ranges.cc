@@ -27,8 +27,11 @@ bool IsByteStringType(ColumnType type) {
 }
 
 // Whether the index has rows in the order in which `<` puts them. If not, a range scan would miss some.
-bool IndexOrderIsComparisonOrder(const Column& column, std::uint32_t prefix) {
+bool IndexOrderIsComparisonOrder(const Column& column, std::uint32_t prefix, bool is_mariadb) {
   using enum ColumnType;
+  // With these, the index compares a CHAR with its padding and `<` compares it without.
+  const auto has = [&column](std::string_view part) { return column.collation.find(part) != std::string::npos; };
+  if (column.type == kChar && (has("tis620_thai") || (is_mariadb && (has("_nopad") || has("_0900"))))) return false;
   if (IsCharacterType(column.type) && prefix != 0) {
     // Where characters combine or are ignored, a prefix may sort elsewhere than its whole value.
     return column.collation.ends_with("_bin") || column.collation.ends_with("_general_ci") ||
@@ -73,7 +76,7 @@ class RangeCutter {
     for (const std::size_t place : key_) {
       const Column& column = table.columns[place];
       const std::uint32_t prefix = PrefixOf(column);
-      if (!IndexOrderIsComparisonOrder(column, prefix)) break;
+      if (!IndexOrderIsComparisonOrder(column, prefix, source.is_mariadb())) break;
       parts_.push_back({&column, mysql::QuoteName(column.name), prefix});
       if (prefix != 0) break;
     }

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "tests/values/copying.h"
 
 namespace binlogsync::snapshot {
@@ -132,7 +134,9 @@ std::vector<KeyCase> KeyCases() {
       {"k DECIMAL(30,25) NOT NULL UNIQUE", "1 + i * 0.0000000000000000000000001"},
       {"k VARCHAR(9) PRIMARY KEY", word},
       {"k CHAR(9) PRIMARY KEY", word},
-      {"k CHAR(9) COLLATE utf8mb4_general_nopad_ci PRIMARY KEY", word, true, true},
+      {"k CHAR(9) COLLATE utf8mb4_general_nopad_ci PRIMARY KEY", word, false, true},
+      {"k VARCHAR(9) COLLATE utf8mb4_general_nopad_ci PRIMARY KEY", word, true, true},
+      {"k CHAR(9) CHARSET tis620 PRIMARY KEY", word, false},
       {"k VARCHAR(9) COLLATE utf8mb4_czech_ci PRIMARY KEY", word},
       {"k CHAR(9) CHARSET latin1 COLLATE latin1_german2_ci PRIMARY KEY", word},
       {"k VARCHAR(9) CHARSET utf16 PRIMARY KEY", word},
