@@ -113,7 +113,7 @@ std::vector<TypeCase> StringCases() {
        "jsonb",
        {Same(R"({"a": [1.5, null, "é😀"], "bb": 18446744073709551615})"),
         {"JSON_ARRAY(1.10)", "[1.10]"},
-        {"JSON_ARRAY(DATE '2020-01-02', x'FF')", R"(["2020-01-02", "base64:type15:/w=="])"},
+        {"JSON_ARRAY(DATE '2020-01-02', TIME '-01:02:03')", R"(["2020-01-02", "-01:02:03.000000"])"},
         {"JSON_ARRAY('a\\0')", "[\"a\uFFFD\"]", true}},
        Servers::kMySql},
       {"GEOMETRY",

@@ -113,6 +113,15 @@ TEST_P(TableReader, SharesOutAFreshlyLoadedTableWithoutScanningIt) {
   EXPECT_EQ(SplitIntoRanges(*source_, Definition("numbers")), std::vector<std::string>{""});
 }
 
+TEST_P(TableReader, ReportsTheFirstFailure) {
+  CreateNumbers(10);
+  const Table table = Definition("numbers");
+  const auto refuse = [](std::span<const Value>) { throw std::length_error("the visitor's own"); };
+  EXPECT_THROW(ReadRows(*source_, table, test::PlainLayout(table), "absent = 1", refuse), mysql::ServerError);
+  EXPECT_EQ(source_->QueryValue("SELECT @@character_set_results"), "utf8mb4");
+  EXPECT_THROW(ReadRows(*source_, table, test::PlainLayout(table), "", refuse), std::length_error);
+}
+
 struct KeyCase {
   std::string columns;
   std::string values;  // From `i`, and from `h`, which is scattered.
