@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/model/bytes.h"
 
@@ -22,6 +23,18 @@ inline std::string_view TakeCell(std::string_view& row) {
   const std::string_view cell(row.data(), kCellHeaderSize + (size < 0 ? 0 : static_cast<std::size_t>(size)));
   row.remove_prefix(cell.size());
   return cell;
+}
+
+inline void SplitCells(std::string_view row, std::vector<std::string_view>& cells) {
+  cells.clear();
+  while (!row.empty()) cells.push_back(TakeCell(row));
+}
+
+inline bool HasUnloggedCell(std::string_view row) {
+  while (!row.empty()) {
+    if (TakeCell(row) == kNotLoggedCell) return true;
+  }
+  return false;
 }
 
 inline std::string_view CellBytes(std::string_view cell) { return cell.substr(kCellHeaderSize); }

@@ -26,7 +26,24 @@ struct Layout {
   std::vector<LayoutColumn> columns;
   std::vector<std::uint32_t> key;                   // Places in `columns`. Empty for a table with no key.
   std::vector<std::vector<std::uint32_t>> indexes;  // The secondary indexes to build, as places in `columns`.
+  std::vector<std::vector<std::uint32_t>> lookups;  // Foreign keys with actions: rows are looked up by these columns.
   bool zero_dates_as_null = false;
+
+  // The same columns under another layout's schema and name.
+  [[nodiscard]] Layout At(const Layout& place) const {
+    Layout moved = *this;
+    moved.schema = place.schema;
+    moved.name = place.name;
+    return moved;
+  }
+
+  // The place in `columns` of a source column, if it is not left out.
+  [[nodiscard]] std::optional<std::uint32_t> PlaceOf(std::size_t source_place) const {
+    for (std::uint32_t place = 0; place < columns.size(); ++place) {
+      if (columns[place].source_place == source_place) return place;
+    }
+    return std::nullopt;
+  }
 
   bool operator==(const Layout&) const = default;
 };

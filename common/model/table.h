@@ -105,6 +105,11 @@ struct ForeignKey {
   ForeignKeyAction on_delete = ForeignKeyAction::kNone;
   ForeignKeyAction on_update = ForeignKeyAction::kNone;
 
+  // Whether a change of a parent row can change rows of this table.
+  [[nodiscard]] bool acts() const {
+    return on_delete != ForeignKeyAction::kNone || on_update != ForeignKeyAction::kNone;
+  }
+
   bool operator==(const ForeignKey&) const = default;
 };
 

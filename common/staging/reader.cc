@@ -87,8 +87,8 @@ std::int64_t Reader::FetchFromChunk(std::int64_t epoch, std::int64_t after, std:
   }
 }
 
-void Reader::WaitForMore(std::chrono::milliseconds timeout) {
-  if (!std::exchange(notified_, false)) connection_.WaitForNotification(timeout);
+bool Reader::WaitForMore(std::chrono::milliseconds timeout) {
+  return std::exchange(notified_, false) || connection_.WaitForNotification(timeout);
 }
 
 void Reader::Reclaim(std::int64_t epoch, std::int64_t through) {

@@ -47,8 +47,8 @@ class Reader {
   // has those segments, and kCorruptData if one is damaged.
   std::vector<Segment> Fetch(std::int64_t epoch, std::int64_t after, std::size_t max_bytes);
 
-  // Returns once the miner has staged something since the last call, or after `timeout`.
-  void WaitForMore(std::chrono::milliseconds timeout);
+  // Returns true once the miner has staged something since the last call, or false after `timeout`.
+  bool WaitForMore(std::chrono::milliseconds timeout);
 
   // Gives back the space of the segments up to number `through`. Costs a round trip, so call it about once a second.
   void Reclaim(std::int64_t epoch, std::int64_t through);

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "common/config/config.h"
+#include "target/postgres/session.h"
+#include "target/row_encoder.h"
+
+namespace binlogsync::postgres {
+
+// A connection with the settings that every writer to the target needs.
+Connection ConnectToTarget(const Config& config);
+
+// Creates the tables of schema `binlogsync` if they are missing. Throws kNewerFormat.
+void PrepareBookkeeping(Connection& connection);
+
+// Creates a schema if it is missing, which takes a privilege that using one does not.
+void EnsureSchema(Connection& connection, const std::string& name);
+
+// Falls short of its one expected row, and so throws kSuperseded, if the record exists.
+Step InsertRecordStep(const std::string& pipeline, const std::string& kind, const std::string& name, std::string body);
+
+Step AlteredValuesStep(const std::string& pipeline, const TableName& table, std::span<const AlteredValue> altered);
+
+}  // namespace binlogsync::postgres

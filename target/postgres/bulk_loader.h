@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "target/target.h"
+
+namespace binlogsync::postgres {
+
+std::unique_ptr<BulkLoader> OpenPostgresBulkLoader(const Config& config);
+
+}  // namespace binlogsync::postgres

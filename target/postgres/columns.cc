@@ -1,0 +1,186 @@
+#include "target/postgres/columns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/model/cells.h"
+#include "common/model/random_name.h"
+#include "target/postgres/bound_table.h"
+#include "target/postgres/indexes.h"
+#include "target/postgres/row_buffers.h"
+
+namespace binlogsync::postgres {
+namespace {
+
+// The steps of one change, in the order that lets names be swapped and used again.
+class ColumnEdit {
+ public:
+  ColumnEdit(Connection& connection, const Layout& before, const Layout& after, std::span<const ColumnChange> changes)
+      : connection_(connection), before_(before), after_(after), changes_(changes) {
+    Refresh();
+  }
+
+  [[nodiscard]] bool KeyChanged() const {
+    return !std::ranges::equal(before_.key, after_.key, [this](std::uint32_t old_place, std::uint32_t new_place) {
+      return changes_[new_place].place_before == old_place;
+    });
+  }
+
+  void RemoveDropped(OnDrop on_drop) {
+    for (std::uint32_t place = 0; place < before_.columns.size(); ++place) {
+      const ActualColumn* actual = table_.Find(before_.columns[place]);
+      if (actual == nullptr || std::ranges::count(changes_, std::optional(place), &ColumnChange::place_before) != 0)
+        continue;
+      if (on_drop == OnDrop::kDrop) {
+        Alter("DROP COLUMN " + QuoteName(actual->name));
+      } else {
+        if (KeyChanged()) DropOwnIndexes(connection_, before_);
+        Alter(fmt::format("ALTER COLUMN {} DROP NOT NULL", QuoteName(actual->name)));
+      }
+    }
+    Refresh();
+  }
+
+  void Rename() {
+    std::vector<std::pair<std::string, const LayoutColumn*>> parked;
+    ForEachKept([&](const LayoutColumn& was, const LayoutColumn& now) {
+      const ActualColumn* actual = table_.Find(was);
+      if (actual == nullptr || was.name == now.name) return;
+      RenameColumn(actual->name, parked.emplace_back(RandomName(), &now).first);
+    });
+    if (!parked.empty()) Refresh();
+    for (const auto& [name, column] : parked) {
+      FreeName(*column);
+      RenameColumn(name, FittedColumnName(column->name));
+    }
+    if (!parked.empty()) Refresh();
+  }
+
+  void Retype(Rows rows) {
+    ForEachKept([&](const LayoutColumn& was, const LayoutColumn& now) {
+      const ActualColumn* actual = table_.Find(now);
+      const std::string type = DeclaredType(now);
+      if (actual == nullptr || KeepsActualType(was, now, *actual)) return;
+      const std::string name = QuoteName(actual->name);
+      Alter(fmt::format("ALTER COLUMN {} TYPE {} USING {}::{}", name, type, rows == Rows::kNone ? "NULL" : name, type));
+    });
+  }
+
+  void Add(Rows rows) {
+    for (std::size_t place = 0; place < changes_.size(); ++place) {
+      const LayoutColumn& column = after_.columns[place];
+      const bool is_missing = rows == Rows::kNone && table_.Find(column) == nullptr;
+      if (changes_[place].place_before && !is_missing) continue;
+      FreeName(column);
+      const std::string name = QuoteName(FittedColumnName(column.name));
+      const Value& fill = changes_[place].fill;
+      if (fill.kind <= ValueKind::kNull) {
+        Alter(fmt::format("ADD COLUMN {} {}", name, DeclaredType(column)));
+      } else {
+        Alter(fmt::format("ADD COLUMN {} {} DEFAULT {}", name, DeclaredType(column), Literal(place, fill)));
+        Alter(fmt::format("ALTER COLUMN {} DROP DEFAULT", name));
+      }
+    }
+    Refresh();
+  }
+
+  void FollowNullability() {
+    for (std::size_t place = 0; place < changes_.size(); ++place) {
+      const std::optional<std::uint32_t> old_place = changes_[place].place_before;
+      const bool was_never_null = old_place && IsNeverNull(before_.columns[*old_place], before_);
+      const bool never_null = IsNeverNull(after_.columns[place], after_);
+      const ActualColumn* actual = table_.Find(after_.columns[place]);
+      if (actual == nullptr || was_never_null == never_null || actual->not_null == never_null) continue;
+      Alter(fmt::format("ALTER COLUMN {} {} NOT NULL", QuoteName(actual->name), never_null ? "SET" : "DROP"));
+    }
+  }
+
+ private:
+  void Refresh() { table_ = ReadActualTable(connection_, before_); }
+
+  void Alter(const std::string& clause) {
+    connection_.Execute(fmt::format("ALTER TABLE {} {}", table_.sql_name, clause));
+  }
+
+  void RenameColumn(const std::string& from, const std::string& to) {
+    Alter(fmt::format("RENAME COLUMN {} TO {}", QuoteName(from), QuoteName(to)));
+  }
+
+  // A column that was kept when the source dropped it, or one of the user's, makes way with its values.
+  void FreeName(const LayoutColumn& column) {
+    if (const ActualColumn* taken = table_.Find(column))
+      RenameColumn(taken->name, FittedName(NameForKept(taken->name)));
+  }
+
+  template <class Visit>
+  void ForEachKept(Visit visit) {
+    for (std::size_t place = 0; place < changes_.size(); ++place) {
+      if (changes_[place].place_before) visit(before_.columns[*changes_[place].place_before], after_.columns[place]);
+    }
+  }
+
+  // The value passes through the encoder, so it is mapped exactly as a row's would be.
+  std::string Literal(std::size_t place, const Value& value) {
+    Layout alone = after_;
+    alone.columns = {after_.columns[place]};
+    alone.columns[0].source_place = 0;
+    alone.key.clear();
+    if (IsNeverNull(after_.columns[place], after_)) alone.zero_dates_as_null = false;
+    const std::string type = DeclaredType(alone.columns[0]);
+    const Wire wire =
+        WireFor(alone.columns[0], connection_.Run("SELECT format_type($1::regtype, NULL)", {type}).Text(0, 0));
+    std::string cell;
+    MakeRowEncoder(alone, {wire})->EncodeRow({&value, 1}, cell, nullptr);
+    if (cell == kNullCell) return "NULL";
+    const std::string wire_type = UnsizedType(wire.type);
+    const Result text =
+        connection_.Run(fmt::format("SELECT $1::{}::text", wire_type), {Param::Binary(CellBytes(cell))});
+    return fmt::format("{}::{}::{}", QuoteText(text.Bytes(0, 0)), wire_type, type);
+  }
+
+  Connection& connection_;
+  const Layout& before_;
+  const Layout& after_;
+  std::span<const ColumnChange> changes_;
+  ActualTable table_;
+};
+
+}  // namespace
+
+std::string ColumnDefinition(const LayoutColumn& column, const Layout& layout, const std::string& type) {
+  return fmt::format("{} {}{}", QuoteName(FittedColumnName(column.name)), type,
+                     IsNeverNull(column, layout) ? " NOT NULL" : "");
+}
+
+bool KeepsActualType(const LayoutColumn& was, const LayoutColumn& now, const ActualColumn& actual) {
+  const bool is_users_choice =
+      was.type_override.empty() && now.type_override.empty() && actual.type != DeclaredType(was);
+  return is_users_choice || DeclaredType(was) == DeclaredType(now);
+}
+
+void ChangeColumns(Connection& connection, const Layout& before, const Layout& after,
+                   std::span<const ColumnChange> changes, OnDrop on_drop, Rows rows) {
+  ColumnEdit edit(connection, before, after, changes);
+  if (edit.KeyChanged()) DropAdoptedKey(connection, before);
+  edit.RemoveDropped(on_drop);
+  edit.Rename();
+  edit.Retype(rows);
+  edit.Add(rows);
+  DropUnwantedIndexes(connection, after);
+  edit.FollowNullability();
+}
+
+std::vector<ColumnChange> MatchColumnsByName(const Layout& before, const Layout& after) {
+  std::vector<ColumnChange> changes(after.columns.size());
+  for (std::size_t place = 0; place < changes.size(); ++place) {
+    for (std::uint32_t old_place = 0; old_place < before.columns.size(); ++old_place) {
+      if (SameName(before.columns[old_place].source.name, after.columns[place].source.name)) {
+        changes[place].place_before = old_place;
+      }
+    }
+  }
+  return changes;
+}
+
+}  // namespace binlogsync::postgres

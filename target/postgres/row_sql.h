@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "target/postgres/bound_table.h"
+
+// The set-based statements that change rows. Each takes one array parameter for every column named below, so that its
+// text does not depend on how many rows it carries.
+namespace binlogsync::postgres {
+
+using Places = std::vector<std::uint32_t>;
+
+Places AllPlaces(const BoundTable& table);
+
+inline const Wire kTextWire{"text", 25};
+inline const Wire kByteaWire{"bytea", 17};
+inline const Wire kBigintWire{"bigint", 20};
+
+// The type spelled so that no length is implied: a cast to plain `bit` or `character` would cut values to one.
+std::string UnsizedType(const std::string& type);
+
+// The wire in which a column's cells travel inside an array.
+Wire ArrayElementWire(const Wire& wire);
+
+// What an index holds of a value that may be too long for it.
+std::string Digest(const std::string& expression);
+
+std::string CopySql(const BoundTable& table);
+
+// All columns.
+std::string InsertSql(const BoundTable& table);
+std::string InsertMissingSql(const BoundTable& table);
+std::string UpdateSql(const BoundTable& table);
+
+// The key.
+std::string DeleteSql(const BoundTable& table);
+
+// All columns, the present key, then a text mask with '1' for each column that is given.
+std::string PatchSql(const BoundTable& table);
+// The same, but all rows leave before any comes back, so they may swap keys and other unique values.
+std::string RewriteSql(const BoundTable& table);
+
+// All columns, then a bigint count of copies. With `few_rows`, most of the table is passed over cheaply.
+std::string DeleteCopiesSql(const BoundTable& table, bool few_rows);
+
+// The columns of `by`. It selects `wanted` in their wire types.
+std::string LookupSql(const BoundTable& table, const Places& by, bool by_collation, const Places& wanted);
+
+// What a lookup by collation compares, and so what its index holds.
+std::string LookupExpression(const BoundColumn& column, const std::string& qualifier);
+
+}  // namespace binlogsync::postgres

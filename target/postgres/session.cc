@@ -1,0 +1,100 @@
+#include "target/postgres/session.h"
+
+#include <utility>
+
+#include "common/service/log.h"
+#include "target/postgres/errors.h"
+
+namespace binlogsync::postgres {
+namespace {
+
+void HandleShortfall(Connection& connection, const Step& step, std::uint64_t missing) {
+  if (step.shortfall == Step::Shortfall::kSuperseded) {
+    throw Error(ErrorCode::kSuperseded, "another loader has written this pipeline's state in the target");
+  }
+  if (step.shortfall == Step::Shortfall::kDrift) {
+    log::Warning(
+        "{}: {} rows that the source changed were missing in the target. To be sure of the rest: "
+        "binlogsync resync {}",
+        step.table, missing, step.table);
+  }
+  if (!step.repair_sql.empty()) connection.Run(step.repair_sql, step.query.params);
+}
+
+void RunCopy(Connection& connection, const Step& step) {
+  connection.StartCopy(step.query.sql);
+  for (const std::string& data : step.buffers) connection.PutCopyData(data);
+  connection.EndCopy();
+}
+
+}  // namespace
+
+void Step::BindBuffers() {
+  for (const std::string& buffer : buffers) query.params.push_back(Param::Binary(buffer));
+}
+
+void RunSteps(Connection& connection, std::span<const Step> steps) {
+  std::size_t first = 0;
+  std::size_t offset = 0;  // From `first`, of the step that a failure belongs to.
+  try {
+    for (; first < steps.size(); first += std::exchange(offset, 0)) {
+      if (steps[first].is_copy) {
+        RunCopy(connection, steps[first]);
+        offset = 1;
+        continue;
+      }
+      std::vector<Query> queries;
+      for (std::size_t at = first; at < steps.size() && !steps[at].is_copy; ++at) queries.push_back(steps[at].query);
+      const std::vector<Result> results = connection.RunPipelined(queries, &offset);
+      for (; offset < results.size(); ++offset) {
+        const Step& step = steps[first + offset];
+        const std::uint64_t affected = results[offset].affected_rows();
+        if (affected < step.expected_rows) HandleShortfall(connection, step, step.expected_rows - affected);
+      }
+    }
+  } catch (const ServerError& error) {
+    const std::size_t failed = first + offset;
+    if (failed >= steps.size() || steps[failed].table.empty()) throw;
+    throw Explained(error, steps[failed].table);
+  }
+}
+
+void Session::Begin() {
+  if (!std::exchange(in_transaction_, true)) queued_.push_back({.query = {"BEGIN"}});
+}
+
+void Session::Queue(Step step) {
+  Begin();
+  queued_.push_back(std::move(step));
+}
+
+void Session::Start(bool commit) {
+  if (running_.valid()) running_.get();
+  running_ = std::async(std::launch::async, [this, commit, queued = std::exchange(queued_, {})]() mutable {
+    const std::vector<Step> steps = std::move(queued);  // So that they are freed when done, not when waited for.
+    RunSteps(connection_, steps);
+    if (commit) connection_.Execute("COMMIT");
+  });
+}
+
+void Session::Send() {
+  if (!queued_.empty()) Start(/*commit=*/false);
+}
+
+void Session::Commit() {
+  if (std::exchange(in_transaction_, false)) Start(/*commit=*/true);
+}
+
+Connection& Session::Settled() {
+  if (running_.valid()) running_.get();
+  const std::vector<Step> steps = std::exchange(queued_, {});
+  RunSteps(connection_, steps);
+  return connection_;
+}
+
+Connection& Session::InTransaction() {
+  Begin();
+  return Settled();
+}
+
+}  // namespace binlogsync::postgres

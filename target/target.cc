@@ -1,0 +1,15 @@
+#include "target/target.h"
+
+#include "common/model/random_name.h"
+#include "target/postgres/bulk_loader.h"
+#include "target/postgres/postgres_target.h"
+
+namespace binlogsync {
+
+std::string NameForKept(const std::string& name) { return name + "_dropped_" + RandomName().substr(0, 6); }
+
+std::unique_ptr<Target> OpenTarget(const Config& config) { return postgres::OpenPostgresTarget(config); }
+
+std::unique_ptr<BulkLoader> OpenBulkLoader(const Config& config) { return postgres::OpenPostgresBulkLoader(config); }
+
+}  // namespace binlogsync

@@ -1,0 +1,155 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/config/config.h"
+#include "common/config/mapping.h"
+#include "common/model/collation_fold.h"
+#include "common/model/delta.h"
+#include "common/model/layout.h"
+#include "target/row_encoder.h"
+
+// What the loader and the snapshot need of a database that they fill. A Layout names a table in it.
+namespace binlogsync {
+
+// A free name for a table or a column that outlived the source's, which now uses its name again.
+std::string NameForKept(const std::string& name);
+
+struct RowLookup {
+  std::vector<std::uint32_t> by;         // The layout's key, or one of its `lookups`.
+  bool by_collation = false;             // Whether text in `values` is folded, and matches by the source's collation.
+  std::vector<std::string_view> values;  // Distinct; each has a cell for every column of `by`.
+  std::vector<std::uint32_t> wanted;     // Ascending. The cells of other columns come back as not logged.
+};
+
+// Changes and reads one table in its Target's transaction. It dies before any DDL on the table.
+class TableWriter {
+ public:
+  virtual ~TableWriter() = default;
+
+  virtual RowEncoder& encoder() = 0;
+
+  // Cells of two columns compare only if this is the same for both. It is "text" where lookups can go by collation.
+  [[nodiscard]] virtual std::string CellFormat(std::size_t column) const = 0;
+
+  // Queues the changes; they need not outlive the call. Call Target::Send before the table's next delta.
+  virtual void Apply(const TableDelta& delta) = 0;
+
+  // Hands over the matching rows as they were at the call, in pages, until `visit` returns false. `visit` may write.
+  virtual void Lookup(const RowLookup& lookup, const std::function<bool(std::vector<std::string>&)>& visit) = 0;
+};
+
+// Fills tables that no reader relies on yet, over a connection of its own.
+class BulkLoader {
+ public:
+  virtual ~BulkLoader() = default;
+
+  // Starts a transaction that adds rows to `into` and leaves the record `receipt` of kind `kind`. Throws kSuperseded if
+  // that record exists. The encoder lives until Commit.
+  virtual RowEncoder& Begin(const Layout& into, const std::string& kind, const std::string& receipt) = 0;
+  virtual void Write(std::span<const std::string_view> rows) = 0;
+  virtual void RecordAltered(std::span<const AlteredValue> altered) = 0;
+  virtual void Commit() = 0;
+
+  // Builds the key and the indexes that the table still lacks.
+  virtual void BuildIndexes(const Layout& table) = 0;
+
+  // From another thread: breaks off the current statement.
+  virtual void Interrupt() = 0;
+};
+
+enum class Occupancy { kAbsent, kEmpty, kHasRows };
+
+// For each column after an ALTER: where it was in the layout before, or else what existing rows hold in it.
+struct ColumnChange {
+  std::optional<std::uint32_t> place_before;
+  Value fill;
+};
+
+// A table that exists in the target.
+struct StandingTable {
+  Layout layout;
+  bool adopted = false;  // Made by the user.
+
+  bool operator==(const StandingTable&) const = default;
+};
+
+// Creates, changes and drops tables in its Target's transaction. What the user attached to a table stays, or the change
+// fails with kTargetConflict and names it.
+class TableEditor {
+ public:
+  virtual ~TableEditor() = default;
+
+  virtual Occupancy Examine(const Layout& table) = 0;
+
+  // With no key or index yet. A column takes its type from `like` if it is mapped there as it is here.
+  virtual void Create(const Layout& table, const StandingTable* like) = 0;
+  virtual void BuildIndexes(const Layout& table) = 0;
+
+  // Throws kTargetConflict unless the user's table can take the rows.
+  virtual void CheckAdoptable(const Layout& table) = 0;
+
+  // Keeps the rows.
+  virtual void Alter(const Layout& before, const Layout& after, std::span<const ColumnChange> changes) = 0;
+  // Removes the rows and binlogsync's indexes, ready for a BulkLoader.
+  virtual void Reset(const Layout& before, const Layout& after) = 0;
+  virtual void Truncate(const Layout& table) = 0;
+  virtual void Drop(const Layout& table) = 0;
+  virtual void Move(const Layout& from, const Layout& to) = 0;
+
+  // Puts the rows under the name `aside`, leaving the views and grants with a table that is about to be replaced.
+  virtual void SetAside(const StandingTable& table, const Layout& aside) = 0;
+
+  // Gives `table` the rows and the columns of `incoming`, which goes away. Views and grants stay.
+  virtual void Replace(const StandingTable& table, const Layout& incoming) = 0;
+
+  // Needed before a table with a lookup by text of this collation is indexed.
+  virtual void DefineCollation(const std::string& name, const CollationFold& fold) = 0;
+};
+
+// One pipeline's session with a transactional target. Writes join one transaction that Commit ends. They run in the
+// background, so a failure may surface in any later call; after one, drop the Target and start from what is stored.
+class Target {
+ public:
+  virtual ~Target() = default;
+
+  // Makes this the pipeline's only loader, unless there is one.
+  virtual bool TryLock() = 0;
+
+  // Bookkeeping: opaque records by kind and name.
+  virtual std::map<std::string, std::string> Load(const std::string& kind) = 0;
+  virtual void Put(const std::string& kind, const std::string& name, std::string body) = 0;
+  virtual void Erase(const std::string& kind, const std::string& name) = 0;
+  virtual void EraseAll(const std::string& kind) = 0;
+
+  virtual std::optional<std::string> LoadCheckpoint() = 0;
+
+  virtual TableEditor& editor() = 0;
+  virtual std::unique_ptr<TableWriter> Open(const Layout& table) = 0;
+  virtual void RecordAltered(const TableName& table, std::span<const AlteredValue> altered) = 0;
+  virtual void ForgetAltered(const TableName& table) = 0;
+
+  // Starts on the queued writes once the earlier ones are done.
+  virtual void Send() = 0;
+
+  // Sends, and commits with the checkpoint, if one is given. Fails with kSuperseded if the stored checkpoint is no
+  // longer the one that this session last loaded or wrote. When it returns, the commit before it is durable.
+  virtual void Commit(std::optional<std::string> checkpoint) = 0;
+
+  // Sends, and waits until all is done.
+  virtual void Settle() = 0;
+};
+
+// Creates the bookkeeping if it is missing.
+std::unique_ptr<Target> OpenTarget(const Config& config);
+
+std::unique_ptr<BulkLoader> OpenBulkLoader(const Config& config);
+
+}  // namespace binlogsync
