@@ -1,1 +1,1 @@
-binlogsync_module(snapshot target_postgres mysql_source schema text)
+binlogsync_module(snapshot target mysql_source schema text)
