@@ -1,0 +1,1 @@
+binlogsync_module(batch model)

@@ -1,0 +1,76 @@
+#include "loader/batch/simulation.h"
+
+#include "common/model/cells.h"
+
+namespace binlogsync::batch {
+
+Simulation::Simulation(const Facts& facts) : facts_(facts) {
+  Cells cells;
+  for (const auto& [table, rows] : facts.rows) {
+    for (const auto& [key, row] : rows) {
+      SplitCells(row.cells, cells);
+      Put(*table, cells, row.copies);
+    }
+  }
+}
+
+void Simulation::Run(const LinkedTable& table, Cells before, Cells after, bool cascades) {
+  const std::string key = table.KeyOf(before);
+  effects_.push_back({&table, key, JoinCells(after)});
+  if (!before.empty()) {
+    if (const auto known = rows_[&table].find(key); known != rows_[&table].end())
+      FillUnlogged(before, known->second.cells);
+    if (table.LacksWanted(before)) Need({&table, nullptr}, key);
+    Remove(table, key);
+  }
+  if (!after.empty()) {
+    FillUnlogged(after, before);
+    Put(table, after, 1);
+  }
+  if (!cascades) return;
+  for (const Link* link : table.children) {
+    if (link->ActionFor(before, after) != ForeignKeyAction::kNone) Cascade(*link, before, after);
+  }
+}
+
+void Simulation::Cascade(const Link& link, const Cells& before, const Cells& after) {
+  const std::string match = link.MatchOfParent(before);
+  if (match.empty()) return;
+  Need({link.child, &link}, match);
+  // Acting on one child may remove or change another, so each is looked at when its turn comes.
+  const std::set<std::string>& referring = children_[&link][match];
+  for (const std::string& key : std::vector(referring.begin(), referring.end())) {
+    if (!referring.contains(key)) continue;
+    const Known child = rows_[link.child][key];
+    for (std::int64_t copy = 0; copy < child.copies && referring.contains(key); ++copy) {
+      Run(*link.child, child.cells, link.ChildAfter(before, after, child.cells), /*cascades=*/true);
+    }
+  }
+}
+
+void Simulation::Put(const LinkedTable& table, const Cells& row, std::int64_t copies) {
+  const std::string key = table.KeyOf(row);
+  if (!table.key.empty()) Remove(table, key);
+  Known& known = rows_[&table][key];
+  known.cells = row;
+  known.copies += copies;
+  if (known.copies <= 0) return;
+  for (const Link* link : table.parents) {
+    if (const std::string match = link->MatchOfChild(row); !match.empty()) children_[link][match].insert(key);
+  }
+}
+
+void Simulation::Remove(const LinkedTable& table, const std::string& key) {
+  auto& rows = rows_[&table];
+  const auto found = rows.find(key);
+  if (found == rows.end() || --found->second.copies > 0) return;
+  for (const Link* link : table.parents) children_[link][link->MatchOfChild(found->second.cells)].erase(key);
+  rows.erase(found);
+}
+
+void Simulation::Need(const Question& question, const std::string& value) {
+  const auto asked = facts_.asked.find(question);
+  if (asked == facts_.asked.end() || !asked->second.contains(value)) unknown_[question].insert(value);
+}
+
+}  // namespace binlogsync::batch

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "loader/tables.h"
+
+// Tables linked by foreign key actions are followed, go stale and are copied together.
+namespace binlogsync::loader {
+
+// Follows the unselected ancestors that are needed and no others, and makes stale every table linked with a stale one.
+void ReconcileCascadeGroups(Tables& tables);
+
+// The stale tables, in their groups. Each group is sorted.
+std::vector<std::vector<TableName>> StaleGroups(Tables& tables);
+
+}  // namespace binlogsync::loader

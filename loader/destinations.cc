@@ -1,0 +1,127 @@
+#include "loader/destinations.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "loader/cascade_layout.h"
+
+namespace binlogsync::loader {
+namespace {
+
+void Want(batch::LinkedTable& table, std::uint32_t place) {
+  const auto at = std::ranges::lower_bound(table.wanted, place);
+  if (at == table.wanted.end() || *at != place) table.wanted.insert(at, place);
+}
+
+batch::LinkedTable& Linked(Destination& destination) {
+  if (destination.linked) return *destination.linked;
+  const Layout& layout = *destination.route.layout;
+  batch::LinkedTable& table = destination.linked.emplace();
+  table.key = layout.key;
+  for (std::uint32_t place = 0; place < layout.columns.size(); ++place) {
+    if (layout.key.empty() || std::ranges::count(layout.key, place) != 0) Want(table, place);
+  }
+  table.emit = [&destination](std::string_view key, std::string_view row) { destination.Add(key, row); };
+  table.lookup = [&destination, &table](const batch::Link* by, const auto& values, const auto& visit) {
+    RowLookup lookup{.by = table.key, .by_collation = by != nullptr, .values = values, .wanted = table.wanted};
+    if (by != nullptr) {
+      lookup.by.clear();
+      for (const batch::Link::Pair& pair : by->columns) lookup.by.push_back(pair.child);
+    }
+    destination.writer->Lookup(lookup, visit);
+  };
+  return table;
+}
+
+// With foreign key checks off, a parent can be made anew without the columns that its children name.
+bool Fits(const ForeignKey& key, const Table& parent) {
+  return std::ranges::all_of(key.parent_columns,
+                             [&](const std::string& name) { return parent.FindColumn(name).has_value(); });
+}
+
+bool FeedsGeneratedColumn(const ForeignKey& key, const Table& child) {
+  return std::ranges::any_of(child.columns, [&](const Column& column) {
+    return std::ranges::any_of(key.columns, [&](const std::string& name) {
+      return column.generation.find("`" + LowerName(name) + "`") != std::string::npos;
+    });
+  });
+}
+
+}  // namespace
+
+void Destination::Add(std::string_view key, std::string_view row) {
+  try {
+    net.Add(key, row);
+  } catch (const Error& error) {
+    const std::string table = route.layout->source.ToString();
+    const auto culprit = std::ranges::find(altered.rbegin(), altered.rend(), true, &AlteredValue::in_key);
+    if (culprit == altered.rend())
+      throw Error(error.code(), error.Within(table).what(), "run binlogsync resync " + table);
+    throw Error(
+        error.code(),
+        fmt::format("{}: key {} holds a value that the target cannot, and its substitute is another row's key", table,
+                    culprit->key),
+        fmt::format("set tables.{}.columns.{}.type to text (for dates) or bytea (for text)", table, culprit->column));
+  }
+}
+
+Destinations::Destinations(Tables& tables, Routes routes) : tables_(tables), routes_(std::move(routes)) {
+  for (const auto& [name, route] : routes_) {
+    for (const ForeignKey& key : route.definition->foreign_keys) {
+      const auto parent = routes_.find(key.parent);
+      if (!key.acts() || parent == routes_.end() || !Fits(key, *parent->second.definition)) continue;
+      edges_[name].emplace_back(name, &key);
+      if (key.parent != name) edges_[key.parent].emplace_back(name, &key);
+    }
+  }
+}
+
+Destination* Destinations::Open(const TableName& name) {
+  if (const auto found = opened_.find(name); found != opened_.end()) return &found->second;
+  if (!routes_.contains(name)) return nullptr;
+  std::vector<Destination*> group{&OpenAlone(name)};
+  for (std::size_t next = 0; next < group.size(); ++next) {
+    for (const auto& [child, key] : edges_[group[next]->route.definition->name]) {
+      for (const TableName& member : {child, key->parent}) {
+        if (!opened_.contains(member)) group.push_back(&OpenAlone(member));
+      }
+      if (child == group[next]->route.definition->name) Connect(opened_.at(key->parent), opened_.at(child), *key);
+    }
+  }
+  return group.front();
+}
+
+Destination& Destinations::OpenAlone(const TableName& name) {
+  const Route& route = routes_.at(name);
+  return opened_.try_emplace(name, route, tables_.target().Open(*route.layout), arena_).first->second;
+}
+
+void Destinations::Connect(Destination& parent, Destination& child, const ForeignKey& key) {
+  const std::vector<std::uint32_t> from = PlacesOf(*parent.route.layout, *parent.route.definition, key.parent_columns);
+  const std::vector<std::uint32_t> to = PlacesOf(*child.route.layout, *child.route.definition, key.columns);
+  batch::Link& link = links_.emplace_back(batch::Link{&Linked(child), {}, key.on_delete, key.on_update});
+  for (std::size_t part = 0; part < to.size(); ++part) {
+    const std::string format = child.writer->CellFormat(to[part]);
+    const Column& column = child.route.layout->columns[to[part]].source;
+    if (format != parent.writer->CellFormat(from[part])) {
+      throw Error(ErrorCode::kTargetConflict,
+                  fmt::format("column {} of {} and column {} of {} have different types in the target, so the cascades "
+                              "between them cannot be followed",
+                              column.name, child.route.definition->name.ToString(), key.parent_columns[part],
+                              key.parent.ToString()),
+                  "give both the same type");
+    }
+    link.columns.push_back({from[part], to[part], format == "text" ? &tables_.Fold(column.collation) : nullptr});
+    Want(Linked(parent), from[part]);
+    Want(Linked(child), to[part]);
+  }
+  if (const Table& table = *child.route.definition; FeedsGeneratedColumn(key, table)) {
+    link.on_child_updated = [this, name = table.name] { outdated_.insert(name); };
+  }
+  Linked(parent).children.push_back(&link);
+  Linked(child).parents.push_back(&link);
+}
+
+}  // namespace binlogsync::loader

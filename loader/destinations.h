@@ -1,0 +1,60 @@
+#pragma once
+
+#include <list>
+#include <memory>
+
+#include "common/model/change.h"
+#include "loader/batch/links.h"
+#include "loader/batch/net_effect.h"
+#include "loader/routes.h"
+#include "loader/tables.h"
+
+namespace binlogsync::loader {
+
+// One table, opened for a stream's changes.
+struct Destination {
+  Destination(const Route& to, std::unique_ptr<TableWriter> opened, batch::Arena& arena)
+      : route(to), writer(std::move(opened)), net(to.layout->key, arena) {}
+
+  Route route;
+  std::unique_ptr<TableWriter> writer;
+  batch::NetEffect net;
+  std::vector<AlteredValue> altered;
+  std::optional<batch::LinkedTable> linked;  // If foreign key actions reach it, or start from it.
+  std::vector<LoggedColumn> checked_shape;
+  std::uint64_t written_in = 0;  // The number of the last target transaction that it took part in.
+
+  // NetEffect::Add, with the table named in errors.
+  void Add(std::string_view key, std::string_view row);
+};
+
+// Opens the tables of some routes as they are needed, each with all that foreign key actions link it to.
+class Destinations {
+ public:
+  Destinations(Tables& tables, Routes routes);
+
+  // Null if the table has no route.
+  Destination* Open(const TableName& name);
+
+  // The tables in which a foreign key action has changed what a generated column is computed from.
+  [[nodiscard]] const std::set<TableName>& outdated() const { return outdated_; }
+
+  [[nodiscard]] batch::Arena& arena() { return arena_; }
+  [[nodiscard]] std::map<TableName, Destination>& opened() { return opened_; }
+
+ private:
+  using Edge = std::pair<TableName, const ForeignKey*>;  // The child, and its key.
+
+  Destination& OpenAlone(const TableName& name);
+  void Connect(Destination& parent, Destination& child, const ForeignKey& key);
+
+  Tables& tables_;
+  Routes routes_;
+  std::map<TableName, std::vector<Edge>> edges_;  // By both their tables.
+  batch::Arena arena_;
+  std::map<TableName, Destination> opened_;
+  std::list<batch::Link> links_;
+  std::set<TableName> outdated_;
+};
+
+}  // namespace binlogsync::loader

@@ -1,0 +1,288 @@
+#include "loader/loader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/mysql/source.h"
+#include "common/service/log.h"
+#include "loader/cascade_groups.h"
+#include "loader/setup.h"
+#include "loader/stream.h"
+
+namespace binlogsync::loader {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+// A catch-up must gain on the main stream.
+constexpr int kCatchUpBatchesPerTurn = 4;
+
+// What lasts from one attempt to the next.
+struct Memory {
+  std::optional<Position> goal_position;
+  bool distrusts_staging = false;
+  std::string applied;  // For messages.
+};
+
+// One attempt at the loader's work, from the state stored in the target. Any failure ends it.
+class Loader {
+ public:
+  Loader(const Config& config, Target& target, std::optional<Checkpoint> stored, const LoaderOptions& options,
+         Memory& memory, CopyProgress& progress)
+      : target_(target),
+        options_(options),
+        memory_(memory),
+        checkpoint_(std::move(stored).value_or(Checkpoint())),
+        tables_(config, target),
+        copies_(tables_, options.goal == Goal::kNone ? Persistence::kDaemon : Persistence::kOneShot, progress) {
+    const bool is_first = checkpoint_.mapping_fingerprint.empty();
+    if (!is_first && checkpoint_.mapping_fingerprint != MappingFingerprint(config))
+      FollowConfig(tables_, copies_, checkpoint_);
+    TakeResyncRequests(tables_, copies_, target_.Load(kResyncRecords));
+    if (is_first || NothingToResume()) {
+      StartAfresh(tables_, checkpoint_);
+    } else if (memory_.applied.empty()) {
+      log::Info("resuming at {}", checkpoint_.stream.applied().ToString());
+    }
+    ReconcileCascadeGroups(tables_);
+    Commit();
+    target_.Settle();
+  }
+
+  bool Run(const std::stop_token& stop) {
+    if (options_.goal == Goal::kTablesCreated) {
+      CreateTargetTables(tables_);
+      target_.Settle();
+      return true;
+    }
+    staging_.emplace(options_.staging_connection, tables_.config().name);
+    Stream main(Stream::Role::kMain, tables_, copies_, *staging_);
+    Stream catch_up(Stream::Role::kCatchUp, tables_, copies_, *staging_);
+    if (!StagingContinues()) Rewind();
+    while (!stop.stop_requested()) {
+      if (copies_.HasNews()) AdvanceCopies();
+      bool is_busy = Apply(main, checkpoint_.stream, INT64_MAX, stop) == Stream::Outcome::kMore;
+      if (!copies_.HasNews()) is_busy = CatchUp(catch_up, stop) || is_busy;
+      if (HasReachedGoal()) break;
+      if (Clock::now() - chores_done_at_ > (is_busy ? 5s : 250ms)) DoChores();
+      if (!is_busy) Wait(stop);
+    }
+    target_.Settle();
+    staging_->Reclaim(checkpoint_.epoch, EarliestNeed().segment);
+    return HasReachedGoal();
+  }
+
+ private:
+  bool NothingToResume() {
+    return copies_.empty() && tables_.stale_count() > 0 && std::ranges::none_of(tables_.all(), [](const auto& entry) {
+             return entry.second.phase == TablePhase::kStreaming;
+           });
+  }
+
+  void Commit() {
+    checkpoint_.stale_tables = tables_.stale_count();
+    if (!copies_.catching_up()) checkpoint_.catch_up.reset();
+    target_.Commit(Serialize(checkpoint_));
+    memory_.applied = std::exchange(committing_, checkpoint_.stream.applied()).ToString();
+  }
+
+  Stream::Outcome Apply(Stream& stream, StreamCursor& cursor, std::int64_t last, const std::stop_token& stop) {
+    try {
+      const Stream::Outcome outcome = stream.ApplyBatch(checkpoint_.epoch, cursor, last, stop);
+      if (outcome != Stream::Outcome::kNothing) Commit();
+      return outcome;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kCorruptData || memory_.distrusts_staging) throw;
+      memory_.distrusts_staging = true;
+      throw Error(ErrorCode::kSuperseded, error.what(), "none: the binlog is staged again");
+    }
+  }
+
+  void AdvanceCopies() {
+    ReconcileCascadeGroups(tables_);
+    copies_.Advance(checkpoint_.stream);
+    if (WantedFilter() != filter_) Rewind();
+    Commit();
+    copies_.StartPrepared();
+  }
+
+  // Returns whether there is more to do at once.
+  bool CatchUp(Stream& stream, const std::stop_token& stop) {
+    if (copies_.empty()) return false;
+    if (!checkpoint_.catch_up) checkpoint_.catch_up = copies_.FormCatchUp();
+    const auto is_behind = [this] {
+      return checkpoint_.catch_up && checkpoint_.catch_up->segment < checkpoint_.stream.segment;
+    };
+    for (int batch = 0; batch < kCatchUpBatchesPerTurn && is_behind(); ++batch) {
+      Apply(stream, *checkpoint_.catch_up, checkpoint_.stream.segment, stop);
+    }
+    if (!checkpoint_.catch_up || is_behind()) return is_behind();
+    const bool is_level = !checkpoint_.stream.applied_ahead && !checkpoint_.catch_up->applied_ahead;
+    const bool published = is_level && copies_.Publish(checkpoint_.stream.at.position);
+    if (published || copies_.HasNews()) Commit();
+    return published;
+  }
+
+  [[nodiscard]] bool HasReachedGoal() const {
+    if (options_.goal == Goal::kNone || tables_.stale_count() > 0) return false;
+    return options_.goal == Goal::kTablesCopied || checkpoint_.stream.applied().Includes(*memory_.goal_position);
+  }
+
+  void Wait(const std::stop_token& stop) {
+    target_.Settle();
+    // Copies end with no word from staging.
+    const std::chrono::milliseconds step = copies_.empty() ? 250ms : 2ms;
+    for (auto waited = 0ms; waited < 250ms && !stop.stop_requested() && !copies_.HasNews(); waited += step) {
+      if (staging_->WaitForMore(step)) return;
+    }
+    if (options_.check_miner && !copies_.HasNews()) options_.check_miner();
+  }
+
+  void DoChores() {
+    chores_done_at_ = Clock::now();
+    if (const auto requests = target_.Load(kResyncRecords); !requests.empty()) {
+      TakeResyncRequests(tables_, copies_, requests);
+      if (NothingToResume()) StartAfresh(tables_, checkpoint_);
+      if (checkpoint_.epoch == 0) Rewind();
+      Commit();
+      target_.Settle();
+    }
+    if (Clock::now() - reclaimed_at_ < 1s) return;
+    reclaimed_at_ = Clock::now();
+    memory_.distrusts_staging = false;
+    const staging::Contents contents = staging_->Describe();
+    if (!Continues(contents)) return Rewind();
+    if (const std::int64_t through = EarliestNeed().segment; through > contents.reclaimed_through) {
+      staging_->Reclaim(checkpoint_.epoch, through);
+    }
+    // Here too the loader's own last error goes, now that it has worked for a moment.
+    if (std::exchange(miner_error_, contents.miner_error) != contents.miner_error) {
+      target_.Erase(kErrorRecords, "loader");
+      contents.miner_error.empty() ? target_.Erase(kErrorRecords, "miner")
+                                   : target_.Put(kErrorRecords, "miner", contents.miner_error);
+      target_.Commit(std::nullopt);
+    }
+  }
+
+  staging::Filter WantedFilter() {
+    staging::Filter filter{tables_.config().source.selection};
+    for (const auto& [name, table] : tables_.all()) {
+      const bool is_users = table.phase == TablePhase::kRetired && table.target;
+      if (!is_users && !tables_.IsSelected(name)) filter.also.push_back(name);
+    }
+    return filter;
+  }
+
+  [[nodiscard]] StreamCursor EarliestNeed() const {
+    StreamCursor earliest = checkpoint_.stream;
+    for (const std::optional<StreamCursor>& other : {checkpoint_.catch_up, copies_.EarliestNeed()}) {
+      if (other && other->segment < earliest.segment) earliest = *other;
+    }
+    return earliest;
+  }
+
+  bool StagingContinues() {
+    filter_ = WantedFilter();
+    return !memory_.distrusts_staging && Continues(staging_->Describe());
+  }
+
+  [[nodiscard]] bool Continues(const staging::Contents& contents) const {
+    const StreamCursor& cursor = checkpoint_.stream;
+    return checkpoint_.epoch != 0 && contents.epoch == checkpoint_.epoch && contents.filter == filter_ &&
+           contents.reclaimed_through <= EarliestNeed().segment &&
+           (contents.complete_through > cursor.segment ||
+            (contents.complete_through == cursor.segment && contents.end == cursor.at));
+  }
+
+  // The target is the truth: the miner stages anew from the earliest point that anything here needs.
+  void Rewind() {
+    const ResumePoint start = EarliestNeed().at;
+    if (checkpoint_.epoch != 0)
+      log::Info("asking the miner to stage the binlog again from {}", start.position.ToString());
+    filter_ = WantedFilter();
+    checkpoint_.epoch = staging_->Rewind(start, filter_);
+    const auto rewind = [&start](StreamCursor& cursor) {
+      const Position applied = cursor.applied();
+      cursor = {0, start, start.position.Includes(applied) ? std::nullopt : std::optional(applied)};
+    };
+    rewind(checkpoint_.stream);
+    if (checkpoint_.catch_up) rewind(*checkpoint_.catch_up);
+    copies_.Rewind(start);
+    Commit();
+  }
+
+  Target& target_;
+  const LoaderOptions& options_;
+  Memory& memory_;
+  Checkpoint checkpoint_;
+  Position committing_ = checkpoint_.stream.applied();
+  Tables tables_;
+  Copies copies_;
+  std::optional<staging::Reader> staging_;
+  staging::Filter filter_;
+  std::optional<std::string> miner_error_;
+  Clock::time_point chores_done_at_ = Clock::now();
+  Clock::time_point reclaimed_at_ = Clock::now();
+};
+
+// Returns false if the stop came first.
+bool BecomeOnlyLoader(Target& target, Goal goal, const std::stop_token& stop) {
+  // The server may take a moment to notice that a killed loader is gone.
+  for (auto waited = 0ms; !target.TryLock(); waited += 50ms) {
+    if (waited == 3s && goal != Goal::kNone) {
+      throw Error(ErrorCode::kTargetConflict, "another loader is running this pipeline",
+                  "stop it, or use binlogsync wait");
+    }
+    if (waited == 3s) log::Info("another loader is running this pipeline; standing by");
+    if (!SleepFor(50ms, stop)) return false;
+  }
+  return true;
+}
+
+// For `binlogsync wait` to tell.
+void RecordError(const Config& config, const Error& error) try {
+  const std::unique_ptr<Target> target = OpenTarget(config);
+  target->Put(kErrorRecords, "loader", error.Describe());
+  target->Commit(std::nullopt);
+  target->Settle();
+} catch (const Error& failure) {
+  log::Debug("the error was not recorded in the target: {}", failure.what());
+}
+
+}  // namespace
+
+bool RunLoader(const Config& config, const LoaderOptions& options, CopyProgress& progress,
+               const std::stop_token& stop) {
+  Memory memory;
+  bool reached = false;
+  KeepTrying("loader", options.goal == Goal::kNone ? Persistence::kDaemon : Persistence::kOneShot, stop, [&] {
+    try {
+      const std::unique_ptr<Target> target = OpenTarget(config);
+      if (!BecomeOnlyLoader(*target, options.goal, stop)) return;
+      std::optional<Checkpoint> stored;
+      if (const std::optional<std::string> text = target->LoadCheckpoint()) stored = ParseCheckpoint(*text);
+      Config settled = config;
+      if (!stored || (options.goal == Goal::kCaughtUp && !memory.goal_position)) {
+        mysql::Connection source(config.source.address);
+        settled.source.selection.ignore_case = mysql::IgnoresNameCase(source);
+        if (!memory.goal_position) memory.goal_position = mysql::CurrentPosition(source);
+      } else {
+        settled.source.selection.ignore_case = stored->selection.ignore_case;
+      }
+      reached = Loader(settled, *target, std::move(stored), options, memory, progress).Run(stop);
+    } catch (const Error& error) {
+      if (stop.stop_requested()) return;
+      if (IsTransient(error.code())) throw;
+      const bool is_of_rows = error.code() == ErrorCode::kTargetRefused || error.code() == ErrorCode::kKeyCollision ||
+                              error.code() == ErrorCode::kSchemaMismatch || error.code() == ErrorCode::kTargetConflict;
+      const Error placed =
+          is_of_rows && !memory.applied.empty() ? error.Within("stopped after " + memory.applied) : error;
+      RecordError(config, placed);
+      throw Error(placed);
+    }
+  });
+  return reached;
+}
+
+}  // namespace binlogsync::loader

@@ -1,0 +1,16 @@
+#include "common/program/program.h"
+#include "common/program/staging_server.h"
+#include "loader/loader.h"
+
+int main(int argc, char** argv) {
+  using namespace binlogsync;  // NOLINT(google-build-using-namespace)
+  const auto load = [](const Config& config, const std::stop_token& stop) {
+    const StagingServer staging(config);
+    loader::CopyProgress progress;
+    loader::RunLoader(config, {.staging_connection = staging.connection()}, progress, stop);
+    return kExitDone;
+  };
+  return RunDaemon(
+      {"binlog_loader", "Creates and copies tables, and applies the staged changes to the target", {}, load}, argc,
+      argv);
+}

@@ -1,0 +1,98 @@
+#include "loader/setup.h"
+
+#include "common/mysql/source.h"
+#include "common/service/log.h"
+#include "snapshot/source_facts.h"
+#include "snapshot/table_reader.h"
+
+namespace binlogsync::loader {
+namespace {
+
+// Refuses a table that is in the way before anything is copied.
+void Enlist(Tables& tables, mysql::Connection& source, const snapshot::ListedTable& listed) {
+  std::optional<Table> definition = snapshot::ReadDefinition(source, listed.name);
+  if (!definition) return;
+  TableState& table = tables.Ensure(listed.name);
+  table.phase = TablePhase::kStale;
+  table.stale_reason = "it has not been copied yet";
+  table.definition = std::move(definition);
+  table.estimated_rows = listed.estimated_rows;
+  tables.Remap(table);
+  if (!table.target) tables.CheckClaim(tables.WantedLayout(*table.definition));
+  tables.Save(table);
+}
+
+void RememberConfig(const Config& config, Checkpoint& checkpoint) {
+  checkpoint.selection = config.source.selection;
+  checkpoint.mapping_fingerprint = MappingFingerprint(config);
+}
+
+}  // namespace
+
+void StartAfresh(Tables& tables, Checkpoint& checkpoint) {
+  const Selection& selection = tables.config().source.selection;
+  mysql::Connection source = tables.ConnectToSource();
+  mysql::RequireRowBinlog(source);
+  mysql::RequireLoggedDatabases(source, selection);
+  checkpoint = {.stream = {.at = {mysql::CurrentPosition(source)}}};
+  RememberConfig(tables.config(), checkpoint);
+  for (const auto& [database, collation] : snapshot::ReadDatabaseCollations(source, selection.ignore_case)) {
+    tables.SetDatabaseCollation(database, collation);
+  }
+  const std::vector<snapshot::ListedTable> listed = snapshot::ListTables(source, selection);
+  for (const snapshot::ListedTable& table : listed) Enlist(tables, source, table);
+  log::Info("starting at {} with {} tables to copy", checkpoint.stream.at.position.ToString(), listed.size());
+  if (listed.empty())
+    log::Warning("the source has no selected table yet; check the database's name and the user's grants");
+}
+
+void FollowConfig(Tables& tables, Copies& copies, Checkpoint& checkpoint) {
+  const Selection& was = checkpoint.selection;
+  for (auto& [name, table] : tables.all()) {
+    if (table.phase == TablePhase::kRetired || !was.Contains(name)) continue;
+    if (!tables.IsSelected(name)) {
+      log::Info("{} is no longer selected; it stays in the target as it is", name.ToString());
+      copies.Cancel(name);
+      table.phase = TablePhase::kRetired;
+      tables.Save(table);
+    } else {
+      if (table.definition && !copies.CopiesAs(name, tables.WantedLayout(*table.definition))) copies.Cancel(name);
+      tables.Remap(table);
+    }
+  }
+  // Only tables that the old selection left out: another that is not known yet will be met in the binlog.
+  mysql::Connection source = tables.ConnectToSource();
+  mysql::RequireLoggedDatabases(source, tables.config().source.selection);
+  for (const snapshot::ListedTable& listed : snapshot::ListTables(source, tables.config().source.selection)) {
+    if (was.Contains(listed.name)) continue;
+    log::Info("{} is now selected", listed.name.ToString());
+    copies.Cancel(listed.name);
+    Enlist(tables, source, listed);
+  }
+  RememberConfig(tables.config(), checkpoint);
+}
+
+void TakeResyncRequests(Tables& tables, Copies& copies, const std::map<std::string, std::string>& requests) {
+  for (const auto& [record, stored] : requests) {
+    const TableName name = ParseTableState(stored).name;
+    tables.target().Erase(kResyncRecords, record);
+    if (tables.FindFollowed(name) == nullptr && !tables.IsSelected(name)) continue;
+    copies.Cancel(name);
+    tables.MarkStale(name, "a resync was asked for");
+    tables.Find(name)->last_mismatch.clear();
+    tables.Save(*tables.Find(name));
+  }
+}
+
+void CreateTargetTables(Tables& tables) {
+  for (auto& [name, table] : tables.all()) {
+    if (table.target || !table.definition || !tables.IsSelected(name)) continue;
+    const Layout layout = tables.WantedLayout(*table.definition);
+    tables.LearnCollations(layout);
+    if (tables.Claim(table, layout) == Occupancy::kAbsent) tables.target().editor().BuildIndexes(layout);
+    tables.Save(table);
+    tables.target().Commit(std::nullopt);
+  }
+}
+
+}  // namespace binlogsync::loader

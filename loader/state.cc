@@ -1,0 +1,46 @@
+#include "loader/state.h"
+
+#include "common/model/json.h"
+#include "common/mysql/connection.h"
+
+namespace binlogsync {
+
+BOOST_DESCRIBE_STRUCT(Column, (),
+                      (name, type, length, scale, is_unsigned, nullable, generated, charset, collation, labels,
+                       unsure_labels, default_value, auto_increment, is_virtual, generation))
+BOOST_DESCRIBE_STRUCT(IndexPart, (), (column, prefix))
+BOOST_DESCRIBE_STRUCT(Index, (), (name, kind, parts, implied))
+BOOST_DESCRIBE_STRUCT(ForeignKey, (), (name, columns, parent, parent_columns, on_delete, on_update))
+BOOST_DESCRIBE_STRUCT(Table, (),
+                      (name, columns, indexes, foreign_keys, engine, charset, collation, hidden_columns, row_end))
+BOOST_DESCRIBE_STRUCT(LayoutColumn, (), (name, source, source_place, type_override, actual_charset))
+BOOST_DESCRIBE_STRUCT(Layout, (), (source, schema, name, columns, key, indexes, lookups, zero_dates_as_null))
+BOOST_DESCRIBE_STRUCT(StandingTable, (), (layout, adopted))
+
+namespace snapshot {
+
+BOOST_DESCRIBE_STRUCT(TableCopy, (), (definition, ranges, into))
+BOOST_DESCRIBE_STRUCT(CopyPlan, (), (tables, low, exact))
+
+}  // namespace snapshot
+
+namespace loader {
+
+BOOST_DESCRIBE_STRUCT(StreamCursor, (), (segment, at, applied_ahead))
+BOOST_DESCRIBE_STRUCT(Checkpoint, (), (epoch, stream, catch_up, selection, mapping_fingerprint, stale_tables))
+BOOST_DESCRIBE_STRUCT(TableState, (),
+                      (name, phase, definition, target, filled, dropped_at_source, stale_reason, last_mismatch,
+                       estimated_rows))
+BOOST_DESCRIBE_STRUCT(CopyState, (), (names, plan, from, high))
+
+std::string Serialize(const Checkpoint& checkpoint) { return ToJson(checkpoint); }
+std::string Serialize(const TableState& table) { return ToJson(table); }
+std::string Serialize(const CopyState& copy) { return ToJson(copy); }
+Checkpoint ParseCheckpoint(std::string_view stored) { return FromJson<Checkpoint>(stored); }
+TableState ParseTableState(std::string_view stored) { return FromJson<TableState>(stored); }
+CopyState ParseCopyState(std::string_view stored) { return FromJson<CopyState>(stored); }
+
+std::string RecordName(const TableName& name) { return mysql::QuoteName(name); }
+
+}  // namespace loader
+}  // namespace binlogsync

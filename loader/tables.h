@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "common/config/config.h"
+#include "common/mysql/connection.h"
+#include "loader/state.h"
+
+namespace binlogsync::loader {
+
+// The tables that a pipeline follows, and the target tables that it owns for them. Changes are queued in the target's
+// open transaction, so they commit with the checkpoint.
+class Tables {
+ public:
+  // Loads the stored state.
+  Tables(const Config& config, Target& target);
+
+  [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] Target& target() const { return target_; }
+
+  // A new connection each time: the loader needs the source rarely, and an idle one would time out.
+  [[nodiscard]] mysql::Connection ConnectToSource() const { return mysql::Connection(config_.source.address); }
+
+  [[nodiscard]] std::map<TableName, TableState>& all() { return tables_; }
+  [[nodiscard]] TableState* Find(const TableName& name);
+  // Null for a retired table too.
+  [[nodiscard]] TableState* FindFollowed(const TableName& name);
+  [[nodiscard]] bool IsSelected(const TableName& name) const { return config_.source.selection.Contains(name); }
+  [[nodiscard]] std::uint64_t stale_count() const { return stale_.size(); }
+
+  // Counts the changes to any table's state, for those who derive something from it.
+  [[nodiscard]] std::uint64_t revision() const { return revision_; }
+
+  // Makes a state if there is none. Save it.
+  TableState& Ensure(const TableName& name);
+  void Save(const TableState& table);
+  void Erase(const TableName& name);
+
+  // Has the table copied again, or for the first time.
+  void MarkStale(const TableName& name, const std::string& reason);
+
+  // How the table should be in the target: as the config says, or keys alone for an unselected ancestor.
+  Layout WantedLayout(const Table& definition);
+
+  // Throws kTargetConflict unless the layout's name is free, or has a table of the user's that may be taken over.
+  Occupancy CheckClaim(const Layout& layout);
+
+  // Gives a table with no target one: a new one without indexes, or the user's. Returns what stood there.
+  Occupancy Claim(TableState& table, const Layout& layout);
+
+  // Gives the table an empty target with this layout, and with none of binlogsync's indexes.
+  void MakeEmpty(TableState& table, const Layout& layout);
+
+  // Follows the config or a new name: a streaming table whose columns are now mapped differently goes stale.
+  void Remap(TableState& table);
+
+  // The source no longer has the table.
+  void Drop(const TableName& name);
+
+  // Defines in the target the collations that the layout's lookups go by.
+  void LearnCollations(const Layout& layout);
+  [[nodiscard]] const CollationFold& Fold(const std::string& collation) const { return folds_.at(collation); }
+
+  [[nodiscard]] std::string DatabaseCollation(const std::string& database) const;
+  void SetDatabaseCollation(const std::string& database, const std::string& collation);
+
+ private:
+  TableState* OwnerOf(const Layout& place);
+
+  const Config& config_;
+  Target& target_;
+  std::map<TableName, TableState> tables_;
+  std::set<TableName> stale_;
+  std::map<std::string, std::string> database_collations_;
+  std::map<std::string, CollationFold> folds_;
+  std::uint64_t revision_ = 0;
+};
+
+// The same columns under a new name among the bookkeeping.
+Layout Scratch(Layout layout, std::string_view prefix);
+
+bool SamePlace(const Layout& one, const Layout& other);
+
+}  // namespace binlogsync::loader

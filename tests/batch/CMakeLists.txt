@@ -1,0 +1,1 @@
+binlogsync_test(batch_test batch)
