@@ -17,6 +17,7 @@ include(cmake/Module.cmake)
 add_subdirectory(common)
 add_subdirectory(target)
 add_subdirectory(snapshot)
+add_subdirectory(miner)
 add_subdirectory(loader)
 
 if(BINLOGSYNC_TESTS)

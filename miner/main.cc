@@ -1,0 +1,13 @@
+#include "common/program/program.h"
+#include "common/program/staging_server.h"
+#include "miner/miner.h"
+
+int main(int argc, char** argv) {
+  using namespace binlogsync;
+  const auto mine = [](const Config& config, const std::stop_token& stop) {
+    const StagingServer staging(config);
+    RunMiner(config, staging.connection(), Persistence::kDaemon, stop);
+    return kExitDone;
+  };
+  return RunDaemon({"binlog_miner", "Reads the source's binlog into staging", {}, mine}, argc, argv);
+}

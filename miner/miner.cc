@@ -1,0 +1,171 @@
+#include "miner/miner.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/mysql/source.h"
+#include "common/service/log.h"
+#include "common/staging/rewind_watch.h"
+#include "common/staging/writer.h"
+#include "miner/abandonable.h"
+#include "miner/binlog/assembler.h"
+#include "miner/dump.h"
+#include "miner/event_queue.h"
+#include "miner/staging_store.h"
+
+namespace binlogsync {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Many heartbeats long, because MariaDB sends none while it scans a file for a GTID.
+constexpr std::chrono::seconds kDumpSilenceLimit = 30s;
+// The least time between segments: a busy source would otherwise cost staging a commit for each of its own.
+constexpr std::chrono::milliseconds kLiveCutInterval = 1ms;
+// The same where nobody is waiting for the segment: it only moves the position, or the miner is catching up.
+constexpr std::chrono::milliseconds kLazyCutInterval = 50ms;
+constexpr std::size_t kCatchUpBatchBytes = std::size_t{256} << 10;
+
+bool IsOfStaging(ErrorCode code) {
+  return code == ErrorCode::kStagingUnavailable || code == ErrorCode::kStagingRefused ||
+         code == ErrorCode::kNewerFormat || code == ErrorCode::kSuperseded;
+}
+
+// A pipeline's one miner, for as long as its connections to staging last.
+class Miner {
+ public:
+  Miner(const Config& config, const std::string& staging_connection, Persistence persistence,
+        const std::stop_token& stop)
+      : config_(config),
+        staging_connection_(staging_connection),
+        persistence_(persistence),
+        stop_(stop),
+        writer_(RunAbandonable(stop, [staging_connection, name = config.name, cap = config.staging.max_bytes] {
+          return staging::Writer(staging_connection, name, cap);
+        })) {}
+
+  void Run() {
+    const std::stop_callback interrupt(stop_, [this] { writer_.Interrupt(); });
+    if (!writer_.TryLock()) {
+      log::Info("miner: another miner has pipeline {}; standing by", config_.name);
+      while (SleepFor(100ms, stop_) && !writer_.TryLock()) {
+      }
+    }
+    const auto watch = RunAbandonable(stop_, [connection = staging_connection_, name = config_.name] {
+      return std::make_unique<staging::RewindWatch>(connection, name);
+    });
+    while (!stop_.stop_requested()) {
+      std::stop_source epoch_over = watch->Arm();
+      const std::stop_callback forward(stop_, [&epoch_over] { epoch_over.request_stop(); });
+      MineEpoch(epoch_over.get_token());
+    }
+  }
+
+ private:
+  // Retries what fails on the source's side. A failure of staging needs new connections, so it is thrown.
+  void MineEpoch(const std::stop_token& over) {
+    std::exception_ptr staging_failure;
+    bool is_first_try = true;
+    KeepTrying("miner", persistence_, over, [&] {
+      try {
+        std::optional<staging::Writer::Assignment> assignment = writer_.Resume();
+        if (std::exchange(is_first_try, false)) writer_.PublishError("");
+        MineOrPublishError(std::move(assignment), over);
+      } catch (const Error& error) {
+        if (!IsOfStaging(error.code())) throw;
+        // A write can meet a rewind before its notification has arrived.
+        if (error.code() != ErrorCode::kSuperseded || SleepFor(100ms, over)) staging_failure = std::current_exception();
+      }
+    });
+    if (staging_failure) std::rethrow_exception(staging_failure);
+  }
+
+  void MineOrPublishError(std::optional<staging::Writer::Assignment> assignment, const std::stop_token& over) {
+    try {
+      Mine(std::move(assignment), over);
+    } catch (const Error& error) {
+      if (IsOfStaging(error.code()) || over.stop_requested()) throw;
+      const bool is_lasting = !IsTransient(error.code());
+      // What an earlier run left in staging must not end this one if the loader is about to rewind.
+      if (is_lasting && persistence_ == Persistence::kOneShot && !SleepFor(500ms, over)) return;
+      writer_.PublishError(is_lasting ? error.Describe() : "");
+      throw;
+    }
+  }
+
+  void Mine(std::optional<staging::Writer::Assignment> assignment, const std::stop_token& over) {
+    mysql::Connection source = RunAbandonable(
+        over, [address = config_.source.address] { return mysql::Connection(address, kDumpSilenceLimit); });
+    const std::stop_callback interrupt(over, [&source] { source.Interrupt(); });
+    mysql::RequireRowBinlog(source);
+    if (!assignment) {
+      staging::Filter filter{config_.source.selection};
+      filter.selection.ignore_case = mysql::IgnoresNameCase(source);
+      writer_.StartUnlessAsked({mysql::CurrentPosition(source)}, filter);
+      assignment = writer_.Resume();
+      if (!assignment) throw Error(ErrorCode::kSuperseded, "staging was emptied");
+    }
+    const auto& [filter, checkpoint] = *assignment;
+    mysql::RequireLoggedDatabases(source, filter.selection);
+    writer_.ReleaseAllBut(binlog::PreparedBranches(checkpoint.prepared.value_or("")).ids());
+
+    const Position end = mysql::CurrentPosition(source);
+    StagingStore store(writer_, over);
+    binlog::Assembler assembler(StartDump(source, checkpoint, end, config_.source.server_id), checkpoint.prepared,
+                                filter, store);
+    // A miner that fails at one event comes by here every few seconds.
+    if (std::exchange(announced_, checkpoint.point.position) != checkpoint.point.position) {
+      log::Info("miner: reading the binlog from {}", announced_.ToString());
+    }
+    EventQueue events(source);
+    try {
+      Follow(events, assembler, end, over);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kSourceUnavailable || error.code() == ErrorCode::kSourceUnsuitable)
+        assembler.Flush();
+      throw;
+    }
+  }
+
+  void Follow(EventQueue& events, binlog::Assembler& assembler, const Position& end, const std::stop_token& over) {
+    using Clock = std::chrono::steady_clock;
+    Clock::time_point last_cut;
+    bool is_live = false;
+    while (!over.stop_requested()) {
+      const bool is_awaited = is_live && assembler.has_records();
+      Clock::time_point deadline = Clock::now() + (is_live ? 1000ms : 2ms);
+      if (assembler.has_progress()) {
+        const Clock::time_point due = last_cut + (is_awaited ? kLiveCutInterval : kLazyCutInterval);
+        if (Clock::now() >= (events.IsDry() ? due : last_cut + kLazyCutInterval)) {
+          assembler.Flush();
+          last_cut = Clock::now();
+          continue;
+        }
+        deadline = std::min(deadline, due);
+      }
+
+      const std::string_view batch = events.Take(is_live && !is_awaited ? 1 : kCatchUpBatchBytes, deadline, over);
+      for (Cursor in(batch); !in.empty() && !over.stop_requested();) assembler.Feed(in.Sized());
+      if (!is_live && !batch.empty() && assembler.position().Includes(end)) {
+        is_live = true;
+        writer_.PublishError("");  // An idle source gives no segment to clear it.
+      }
+    }
+  }
+
+  const Config& config_;
+  const std::string& staging_connection_;
+  Persistence persistence_;
+  std::stop_token stop_;
+  staging::Writer writer_;
+  Position announced_;
+};
+
+}  // namespace
+
+void RunMiner(const Config& config, const std::string& staging_connection, Persistence persistence,
+              const std::stop_token& stop) {
+  KeepTrying("miner", persistence, stop, [&] { Miner(config, staging_connection, persistence, stop).Run(); });
+}
+
+}  // namespace binlogsync

@@ -1,0 +1,30 @@
+#include "miner/staging_store.h"
+
+#include "common/service/log.h"
+#include "common/service/retry.h"
+#include "miner/abandonable.h"
+
+namespace binlogsync {
+
+void StagingStore::Append(std::string_view records, const staging::Checkpoint& end) {
+  WaitForRoom();
+  writer_.Append(records, end);
+}
+
+void StagingStore::AppendPart(std::string_view records) {
+  WaitForRoom();
+  writer_.AppendPart(records);
+}
+
+void StagingStore::WaitForRoom() {
+  while (!stop_.stop_requested() && writer_.IsFull()) {
+    if (const auto now = std::chrono::steady_clock::now(); now >= next_warning_) {
+      log::Warning("miner: staging has reached staging.max_bytes; waiting for the loader");
+      next_warning_ = now + std::chrono::minutes(1);
+    }
+    SleepFor(std::chrono::milliseconds(50), stop_);
+  }
+  if (stop_.stop_requested()) ThrowStopped();
+}
+
+}  // namespace binlogsync

@@ -1,0 +1,6 @@
+binlogsync_test(miner_test miner test_support)
+if(TARGET cli)
+  target_link_libraries(miner_test PRIVATE cli)
+else()
+  target_sources(miner_test PRIVATE ${PROJECT_SOURCE_DIR}/cli/inspect.cc)
+endif()
