@@ -19,6 +19,7 @@ add_subdirectory(target)
 add_subdirectory(snapshot)
 add_subdirectory(miner)
 add_subdirectory(loader)
+add_subdirectory(cli)
 
 if(BINLOGSYNC_TESTS)
   enable_testing()

@@ -1,0 +1,85 @@
+#include <future>
+#include <thread>
+
+#include "cli/progress_bar.h"
+#include "cli/verbs.h"
+#include "common/model/error.h"
+#include "common/program/staging_server.h"
+#include "common/service/log.h"
+#include "common/service/retry.h"
+#include "loader/loader.h"
+#include "miner/miner.h"
+
+namespace binlogsync::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A first failure may be of a request in staging that the loader is about to replace.
+void MineUntilItFailsTwice(const Config& config, const std::string& staging, const std::stop_token& stop) {
+  try {
+    RunMiner(config, staging, Persistence::kOneShot, stop);
+  } catch (const Error& error) {
+    if (IsTransient(error.code())) throw;
+    if (SleepFor(1s, stop)) RunMiner(config, staging, Persistence::kOneShot, stop);
+  }
+}
+
+// Miner and loader in this process. The loader applies what was staged before a failure of the miner ends the run.
+int RunBoth(const Config& config, loader::Goal goal, const std::stop_token& stop) {
+  const StagingServer staging(config);
+  std::promise<void> miner_end;
+  std::future<void> miner_outcome = miner_end.get_future();
+  const std::jthread miner([&](const std::stop_token& stop_miner) {
+    try {
+      goal == loader::Goal::kNone ? RunMiner(config, staging.connection(), Persistence::kDaemon, stop_miner)
+                                  : MineUntilItFailsTwice(config, staging.connection(), stop_miner);
+    } catch (...) {
+      miner_end.set_exception(std::current_exception());
+    }
+  });
+  const auto check_miner = [outcome = miner_outcome.share()] {
+    if (outcome.wait_for(0s) == std::future_status::ready) outcome.get();
+  };
+
+  loader::CopyProgress progress;
+  const ProgressBar bar(progress);
+  const bool reached = loader::RunLoader(config, {goal, staging.connection(), check_miner}, progress, stop);
+  if (goal == loader::Goal::kNone) return kExitDone;
+  if (!reached) {
+    log::Failure("stopped before the end; the same command carries on from here");
+    return kExitFailed;
+  }
+  log::Info("{} ({} rows copied)", goal == loader::Goal::kCaughtUp ? "caught up" : "all tables are copied",
+            progress.rows_copied.load());
+  return kExitDone;
+}
+
+}  // namespace
+
+Verb RunVerb() {
+  const auto until_caught_up = std::make_shared<bool>(false);
+  return {"run",
+          "Runs miner and loader in the foreground",
+          {{"--until-caught-up", "End once the target holds all that the source had committed at the start",
+            until_caught_up.get()}},
+          [until_caught_up](const Config& config, const std::stop_token& stop) {
+            return RunBoth(config, *until_caught_up ? loader::Goal::kCaughtUp : loader::Goal::kNone, stop);
+          }};
+}
+
+Verb SnapshotVerb() {
+  const auto ddl_only = std::make_shared<bool>(false);
+  return {"snapshot",
+          "Copies the tables once; the daemons later carry on from exactly there",
+          {{"--ddl-only", "Only create the empty target tables", ddl_only.get()}},
+          [ddl_only](const Config& config, const std::stop_token& stop) {
+            if (!*ddl_only) return RunBoth(config, loader::Goal::kTablesCopied, stop);
+            loader::CopyProgress progress;
+            if (!loader::RunLoader(config, {loader::Goal::kTablesCreated}, progress, stop)) return kExitFailed;
+            log::Info("all tables exist in the target");
+            return kExitDone;
+          }};
+}
+
+}  // namespace binlogsync::cli

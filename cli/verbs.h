@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/program/program.h"
+
+namespace binlogsync::cli {
+
+Verb RunVerb();
+Verb SnapshotVerb();
+Verb WaitVerb();
+Verb ResyncVerb();
+
+}  // namespace binlogsync::cli
