@@ -27,8 +27,8 @@ staging::Checkpoint Assembler::MakeCheckpoint() const {
 void Assembler::Feed(std::string_view bytes) {
   bool is_located = false;
   try {
+    if (IsHeartbeat(bytes)) return;
     const Event event = ParseEvent(bytes, format_);
-    if (event.type == EventType::kHeartbeat || event.type == EventType::kHeartbeatV2) return;
     tracker_.Advance(event);
     is_located = true;
     Dispatch(event);

@@ -6,7 +6,8 @@
 
 namespace binlogsync::binlog {
 
-// Appends MySQL's binary JSON as a server of that version prints it. Throws kCorruptData.
+// Appends MySQL's binary JSON as a server of that version prints it, except that control characters are always
+// escaped: 5.7.20 leaves some as they are, which is not JSON. Throws kCorruptData.
 void AppendJsonText(std::string& out, std::string_view binary, std::uint32_t server_version);
 
 // Appends the edits of a partial update as the bytes of a kJsonPatch value. `scratch` is overwritten.

@@ -84,6 +84,14 @@ struct Format {
   mysql::ServerVersion version;
 };
 
+// A heartbeat belongs to no file, so no format describes it. That it arrives is all that it has to say.
+inline bool IsHeartbeat(std::string_view bytes) {
+  Cursor in(bytes);
+  in.Take(4);
+  const auto type = static_cast<EventType>(in.Byte());
+  return type == EventType::kHeartbeat || type == EventType::kHeartbeatV2;
+}
+
 // Checks size and checksum. A format description replaces `format`. Throws kCorruptData.
 Event ParseEvent(std::string_view bytes, Format& format);
 

@@ -1,6 +1,1 @@
-binlogsync_test(miner_test miner test_support)
-if(TARGET cli)
-  target_link_libraries(miner_test PRIVATE cli)
-else()
-  target_sources(miner_test PRIVATE ${PROJECT_SOURCE_DIR}/cli/inspect.cc)
-endif()
+binlogsync_test(miner_test cli miner test_support)

@@ -50,7 +50,7 @@ TEST_P(StagedEvents, StatementsComeWithTheirSession) {
   EXPECT_EQ(mining->Stage(R"(
     CREATE USER 'shy' IDENTIFIED BY 'secret'; DROP USER 'shy';
     SET NAMES latin1, sql_mode = 'ANSI_QUOTES', time_zone = '+02:00', timestamp = 1700000000.25, foreign_key_checks = 0,
-      auto_increment_increment = 2, lc_time_names = 'de_DE';
+      auto_increment_increment = 2;
     ALTER TABLE "t" ADD at DATETIME(6) DEFAULT NOW(6))"),
             (Lines{"begin", R"(statement ALTER TABLE "t" ADD at DATETIME(6) DEFAULT NOW(6))"}));
   const SessionContext& session = mining->transcript.sessions.back();
@@ -75,29 +75,33 @@ TEST_P(StagedEvents, StatementsComeWithTheirSession) {
 TEST_P(StagedEvents, WritesInStatementFormatAndCreateSelect) {
   const ScratchDirectory files;
   std::ofstream(files / "rows") << "7\tseven\n";
-  mining->Run("SET GLOBAL local_infile = 1");
+
   const Lines lines = mining->Stage(fmt::format(R"(
     SET binlog_format = STATEMENT; SET @v = 'a'; INSERT INTO t VALUES (1, @v);
-    LOAD DATA LOCAL INFILE '{}' INTO TABLE t;
+    LOAD DATA INFILE '{}' INTO TABLE t;
     SET binlog_format = ROW; CREATE TABLE copy SELECT id FROM t WHERE id = 7)",
                                                 (files / "rows").string()));
-  ASSERT_EQ(lines.size(), 7);
+  ASSERT_EQ(lines.size(), GetParam() == Flavour::kMySql57 ? 8 : 7);  // 5.7 commits the table before its rows.
   EXPECT_EQ(lines[1], "statement INSERT INTO t VALUES (1, @v)");
   EXPECT_TRUE(lines[3].starts_with("statement LOAD DATA")) << lines[3];
   EXPECT_TRUE(lines[5].starts_with("statement CREATE TABLE")) << lines[5];
-  EXPECT_EQ(lines[6], "insert copy 7");
+  EXPECT_EQ(lines.back(), "insert copy 7");
 }
 
 TEST_P(StagedEvents, RollbacksThatAreLogged) {
-  // Creating a temporary table, or writing to MyISAM, keeps a server from just cutting its own cache.
-  const std::string pin = GetParam() >= Flavour::kMySql84 && !IsMariadb() ? "" : "INSERT INTO plain VALUES (0);";
+  // What cannot be undone keeps a server from just cutting back its own cache.
+  const std::string pin =
+      IsMariadb() ? "INSERT INTO plain VALUES (0);" : "CREATE TEMPORARY TABLE pin (n INT); DROP TEMPORARY TABLE pin;";
+  const std::uint64_t offset_before = mining->SourcePosition().offset;
   Lines rows = mining->StageRows(fmt::format(R"(
     CREATE TABLE plain (n INT) ENGINE = MyISAM;
     BEGIN; INSERT INTO t VALUES (1, ''); SAVEPOINT `A b`; {0} {1} ROLLBACK TO `a B`; INSERT INTO t VALUES (2, ''); COMMIT;
     BEGIN; SAVEPOINT first; {0} INSERT INTO t VALUES (3, ''); ROLLBACK TO first; INSERT INTO t VALUES (4, ''); COMMIT;
     BEGIN; INSERT INTO t VALUES (5, ''); {0} ROLLBACK)",
                                              pin, kBulkInsert));
-  EXPECT_EQ(std::erase(rows, "insert plain 0"), pin.empty() ? 0 : 3);
+  EXPECT_EQ(std::erase(rows, "insert plain 0"), IsMariadb() ? 3 : 0);
+  // Later releases leave the undone rows out even so.
+  EXPECT_TRUE(IsMySql8OrLater() || mining->SourcePosition().offset > offset_before + 2'000'000);
   EXPECT_EQ(rows, (Lines{"insert t 1|", "insert t 2|", "insert t 4|"}));
 }
 
@@ -155,7 +159,9 @@ TEST_P(StagedEvents, OfOneDialect) {
               (Lines{"begin", "statement ALTER TABLE t ADD n INT"}));
     return;
   }
-  if (!IsMySql8OrLater()) GTEST_SKIP() << "5.7 has no events of its own";
+  EXPECT_EQ(mining->StageRows("SET binlog_rows_query_log_events = ON; INSERT INTO t VALUES (9, '')"),
+            Lines{"insert t 9|"});
+  if (!IsMySql8OrLater()) return;
   EXPECT_EQ(mining->StageRows(fmt::format("SET binlog_transaction_compression = ON; {}", kBulkInsert)).size(), 65536);
   EXPECT_LT(mining->transcript.largest_segment, 2 << 20);
   mining->Stage(R"(

@@ -28,14 +28,17 @@ class MinerOn : public testing::TestWithParam<Flavour> {
 };
 INSTANTIATE_FOR_EACH_FLAVOUR(MinerOn);
 
-// Each flavour has GTIDs here if it has none in the other tests, and the other way round.
+// Each MySQL has GTIDs here if it has none in the other tests, and the other way round.
 TEST_P(MinerOn, FollowsRotationsAndRestartsAndRefusesALostHistory) {
-  MySqlServer source(GetParam(), GetParam() < Flavour::kMySql84 ? GtidOptions(GetParam()) : Options{});
+  MySqlServer source(GetParam(),
+                     GetParam() < Flavour::kMySql84 ? GtidOptions(GetParam()) : Options{"--loose-gtid-mode=OFF"});
   Mining mining(source);
   const ResumePoint start = *mining.transcript.end;
   EXPECT_EQ(mining.StageRows("CREATE TABLE t (n INT); INSERT INTO t VALUES (1); FLUSH BINARY LOGS"),
             Lines{"insert t 1"});
   EXPECT_EQ(mining.StageRows("SET GLOBAL binlog_checksum = NONE; INSERT INTO t VALUES (2)"), Lines{"insert t 2"});
+  mining.Start();
+  EXPECT_EQ(mining.Stage("CREATE DATABASE other").size(), 2);
   source.Restart();
   EXPECT_EQ(mining.Drain(), Lines{});
   mining.Stop();

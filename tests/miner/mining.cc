@@ -29,7 +29,9 @@ void Await(const std::function<bool()>& is_met) {
 }
 
 MySqlServer& UsualSource(Flavour flavour) {
-  return SharedMySql(flavour, flavour >= Flavour::kMySql84 ? GtidOptions(flavour) : Options{});
+  Options options = flavour >= Flavour::kMySql84 ? GtidOptions(flavour) : Options{};
+  options.emplace_back("--secure-file-priv=");  // For LOAD DATA.
+  return SharedMySql(flavour, options);
 }
 
 Mining::Mining(MySqlServer& source, PostgresServer& staging)

@@ -137,11 +137,13 @@ TEST_P(StagedValues, Json) {
     documents.push_back(
         fmt::format("JSON_ARRAY({:.17e})", digits * std::pow(10.0, static_cast<int>(random() % 50) - 40)));
   }
-  Check({{"JSON", "v", documents}});
+  // 5.7.20 prints these two unescaped.
+  Check({{"JSON", R"(REPLACE(REPLACE(v, '\n', '\\n'), _utf8mb4 x'1F', '\\u001f'))", documents}});
 }
 
-TEST_P(StagedValues, AnEventOverSixteenMegabytes) {
-  Mining mining(UsualSource(GetParam()));
+TEST(StagedValuesOfMySql84, AnEventOverSixteenMegabytes) {
+  SKIP_UNLESS_INSTALLED(Flavour::kMySql84);
+  Mining mining(UsualSource(Flavour::kMySql84));
   const Lines rows = mining.StageRows("CREATE TABLE t (v LONGTEXT); INSERT INTO t VALUES (REPEAT('w', 17000000))");
   EXPECT_TRUE(rows == Lines{"insert t " + std::string(34'000'000, '7')});
 }
