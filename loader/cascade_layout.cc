@@ -55,6 +55,7 @@ Layout AncestorLayout(const Config& config, const Table& definition, std::span<c
   Config keys_only = config;
   TableConfig settings = SettingsOf(config, definition.name);
   settings.indexes = false;
+  settings.greenplum = keys_only.target.greenplum = {};
   settings.exclude_columns.clear();
   for (std::size_t place = 0; place < definition.columns.size(); ++place) {
     if (!needed.contains(place)) settings.exclude_columns.push_back(definition.columns[place].name);

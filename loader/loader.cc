@@ -62,13 +62,14 @@ class Loader {
     if (!StagingContinues()) Rewind();
     while (!stop.stop_requested()) {
       if (copies_.HasNews()) AdvanceCopies();
-      bool is_busy = Apply(main, checkpoint_.stream, INT64_MAX, stop) == Stream::Outcome::kMore;
+      bool is_busy = !IsGathering() && ApplyMain(main, stop);
       if (!copies_.HasNews()) is_busy = CatchUp(catch_up, stop) || is_busy;
       if (HasReachedGoal()) break;
       if (Clock::now() - chores_done_at_ > (is_busy ? 5s : 250ms)) DoChores();
       if (!is_busy) Wait(stop);
     }
     target_.Settle();
+    if (!stop.stop_requested()) target_.Maintain(/*is_last=*/true);
     staging_->Reclaim(checkpoint_.epoch, EarliestNeed().segment);
     return HasReachedGoal();
   }
@@ -97,6 +98,19 @@ class Loader {
       memory_.distrusts_staging = true;
       throw Error(ErrorCode::kSuperseded, error.what(), "none: the binlog is staged again");
     }
+  }
+
+  // Returns whether there is more to do at once.
+  bool ApplyMain(Stream& stream, const std::stop_token& stop) {
+    const Clock::time_point began = Clock::now();
+    const Stream::Outcome outcome = Apply(stream, checkpoint_.stream, INT64_MAX, stop);
+    if (outcome == Stream::Outcome::kDrained) next_batch_at_ = began + target_.batching().interval;
+    return outcome == Stream::Outcome::kMore;
+  }
+
+  // Whether changes are left to gather for the next batch. Neither a goal nor a copy waits for that.
+  [[nodiscard]] bool IsGathering() const {
+    return options_.goal == Goal::kNone && copies_.empty() && Clock::now() < next_batch_at_;
   }
 
   void AdvanceCopies() {
@@ -131,6 +145,10 @@ class Loader {
 
   void Wait(const std::stop_token& stop) {
     target_.Settle();
+    if (IsGathering()) {
+      SleepFor(std::min(250ms, std::chrono::ceil<std::chrono::milliseconds>(next_batch_at_ - Clock::now())), stop);
+      return;
+    }
     // Copies end with no word from staging.
     const std::chrono::milliseconds step = copies_.empty() ? 250ms : 2ms;
     for (auto waited = 0ms; waited < 250ms && !stop.stop_requested() && !copies_.HasNews(); waited += step) {
@@ -150,6 +168,7 @@ class Loader {
     }
     if (Clock::now() - reclaimed_at_ < 1s) return;
     reclaimed_at_ = Clock::now();
+    target_.Maintain(/*is_last=*/false);
     memory_.distrusts_staging = false;
     const staging::Contents contents = staging_->Describe();
     if (!Continues(contents)) return Rewind();
@@ -222,6 +241,7 @@ class Loader {
   std::optional<staging::Reader> staging_;
   staging::Filter filter_;
   std::optional<std::string> miner_error_;
+  Clock::time_point next_batch_at_;
   Clock::time_point chores_done_at_ = Clock::now();
   Clock::time_point reclaimed_at_ = Clock::now();
 };

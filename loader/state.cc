@@ -14,7 +14,10 @@ BOOST_DESCRIBE_STRUCT(ForeignKey, (), (name, columns, parent, parent_columns, on
 BOOST_DESCRIBE_STRUCT(Table, (),
                       (name, columns, indexes, foreign_keys, engine, charset, collation, hidden_columns, row_end))
 BOOST_DESCRIBE_STRUCT(LayoutColumn, (), (name, source, source_place, type_override, actual_charset))
-BOOST_DESCRIBE_STRUCT(Layout, (), (source, schema, name, columns, key, indexes, lookups, zero_dates_as_null))
+BOOST_DESCRIBE_STRUCT(GreenplumOptions::Partitions, (), (column, start, end, every))
+BOOST_DESCRIBE_STRUCT(GreenplumOptions, (),
+                      (storage, compression, compression_level, distribution, distributed_by, partitions))
+BOOST_DESCRIBE_STRUCT(Layout, (), (source, schema, name, columns, key, indexes, lookups, zero_dates_as_null, greenplum))
 BOOST_DESCRIBE_STRUCT(StandingTable, (), (layout, adopted))
 
 namespace snapshot {

@@ -31,7 +31,7 @@ Routes StreamingRoutes(Tables& tables) {
 Stream::Outcome Stream::ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std::int64_t last,
                                    const std::stop_token& stop) {
   if (fetched_epoch_ != epoch || (!fetched_.empty() && fetched_.front().number != cursor.segment + 1)) fetched_.clear();
-  const std::size_t batch_bytes = tables_.config().target.batch_bytes;
+  const std::size_t batch_bytes = tables_.target().batching().bytes;
   const std::int64_t first = cursor.segment;
   std::size_t record_bytes = 0;
   bool is_full = false;

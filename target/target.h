@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -114,6 +115,12 @@ class TableEditor {
   virtual void DefineCollation(const std::string& name, const CollationFold& fold) = 0;
 };
 
+// When a batch ends, and when the next may start if that one was not full.
+struct Batching {
+  std::uint64_t bytes = 0;
+  std::chrono::milliseconds interval{0};
+};
+
 // One pipeline's session with a transactional target. Writes join one transaction that Commit ends. They run in the
 // background, so a failure may surface in any later call; after one, drop the Target and start from what is stored.
 class Target {
@@ -122,6 +129,9 @@ class Target {
 
   // Makes this the pipeline's only loader, unless there is one.
   virtual bool TryLock() = 0;
+
+  // As configured, or else as suits the target.
+  [[nodiscard]] virtual Batching batching() const = 0;
 
   // Bookkeeping: opaque records by kind and name.
   virtual std::map<std::string, std::string> Load(const std::string& kind) = 0;
@@ -145,6 +155,10 @@ class Target {
 
   // Sends, and waits until all is done.
   virtual void Settle() = 0;
+
+  // Between transactions: does the upkeep that is due and that the server does not do by itself. Cheap to call often.
+  // `is_last` says that the session is about to end.
+  virtual void Maintain(bool is_last) = 0;
 };
 
 // Creates the bookkeeping if it is missing.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <map>
@@ -7,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/model/greenplum_options.h"
 #include "common/model/selection.h"
 #include "common/mysql/address.h"
 #include "common/service/log.h"
@@ -32,6 +34,7 @@ struct TableConfig {
   std::string actual_charset;
   std::optional<bool> indexes;
   std::optional<ExistingTables> existing;
+  GreenplumOptions greenplum;
 };
 
 struct DatabaseConfig {
@@ -64,7 +67,10 @@ struct Config {
     ExistingTables existing = ExistingTables::kRefuse;
     OnDrop on_drop = OnDrop::kDrop;
     std::map<std::string, std::string> types;  // From a MySQL type name to a target type.
-    std::uint64_t batch_bytes = std::uint64_t{16} << 20;
+    // Where these two are unset, the kind of target decides.
+    std::optional<std::uint64_t> batch_bytes;
+    std::optional<std::chrono::milliseconds> batch_interval;  // The least time between batches that are not full.
+    GreenplumOptions greenplum;
   } target;
 
   struct Snapshot {

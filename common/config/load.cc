@@ -8,6 +8,7 @@
 #include <fstream>
 #include <limits>
 
+#include "common/config/greenplum_settings.h"
 #include "common/config/setting.h"
 #include "common/config/table_settings.h"
 #include "common/config/urls.h"
@@ -118,6 +119,8 @@ std::optional<PostgresParameters> ReadTarget(const Setting& section, Config::Tar
        }},
       {"types", [&](const Setting& value) { target.types = ReadTypes(value); }},
       {"batch_size", [&](const Setting& value) { target.batch_bytes = value.Bytes("1KB", "512MB"); }},
+      {"batch_interval", [&](const Setting& value) { target.batch_interval = value.Duration(); }},
+      {"greenplum", [&](const Setting& value) { target.greenplum = ReadGreenplumDefaults(value); }},
   };
   return Login(section, readers).Postgres();
 }

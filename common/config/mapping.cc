@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/config/greenplum_settings.h"
 #include "common/config/source_types.h"
 #include "common/model/bytes.h"
 #include "common/model/error.h"
@@ -129,7 +130,13 @@ class Fingerprint {
   void AddOne(const DatabaseConfig& database) { Add(database.target_schema, database.actual_charset); }
   void AddOne(const TableConfig& table) {
     Add(table.target_schema, table.target_name, table.exclude_columns, table.columns, table.actual_charset,
-        table.indexes.has_value(), table.indexes.value_or(false));
+        table.indexes.has_value(), table.indexes.value_or(false), table.greenplum);
+  }
+  void AddOne(const GreenplumOptions& options) {
+    const auto number = [](const auto& choice) { return choice ? std::to_string(static_cast<int>(*choice)) : ""; };
+    const auto [column, start, end, every] = options.partitions.value_or(GreenplumOptions::Partitions());
+    Add(number(options.storage), options.compression, number(options.compression_level), number(options.distribution),
+        options.distributed_by, column, start, end, every);
   }
   void AddOne(const std::vector<std::string>& texts) {
     AppendVarint(bytes_, texts.size());
@@ -163,7 +170,8 @@ Layout MapTable(const Config& config, const Table& table) {
                     {settings.target_schema, database.target_schema, config.target.schema, cased(table.name.database)}),
                 .name = FirstSet({settings.target_name, cased(table.name.table)}),
                 .columns = MapColumns(config, table, FirstSet({settings.actual_charset, database.actual_charset})),
-                .zero_dates_as_null = config.target.zero_dates_as_null};
+                .zero_dates_as_null = config.target.zero_dates_as_null,
+                .greenplum = Inheriting(settings.greenplum, config.target.greenplum)};
   if (layout.schema == kBookkeepingSchema) {
     throw Error(ErrorCode::kConfig,
                 fmt::format("{} would go into the schema that holds the bookkeeping", table.name.ToString()),
@@ -179,7 +187,8 @@ std::string MappingFingerprint(const Config& config) {
   const Config::Target& target = config.target;
   Fingerprint fingerprint;
   fingerprint.Add(selection.databases, selection.include, selection.exclude, target.schema, target.lowercase,
-                  target.indexes, target.zero_dates_as_null, target.types, config.databases, config.tables);
+                  target.indexes, target.zero_dates_as_null, target.types, target.greenplum, config.databases,
+                  config.tables);
   return fingerprint.Text();
 }
 

@@ -185,6 +185,16 @@ std::uint64_t Setting::Bytes(std::string_view least, std::string_view most) cons
   return *bytes;
 }
 
+std::chrono::milliseconds Setting::Duration() const {
+  const std::string text = Text();
+  if (HasForm(text, "0|[0-9]{1,8} ?(ms|s|min)")) {
+    const std::int64_t unit = HasForm(text, ".*ms") ? 1 : HasForm(text, ".*min") ? 60'000 : 1000;
+    const std::chrono::milliseconds duration(std::stoll(text) * unit);
+    if (duration <= std::chrono::hours(24)) return duration;
+  }
+  RefuseValue("a time of up to a day, such as 500ms, 2s or 5min");
+}
+
 std::filesystem::path Setting::Path() const {
   const std::string text = Text();
   if (text.starts_with('~')) RefuseValue("a path", "write ${HOME} in place of ~");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -35,6 +36,8 @@ class Setting {
   [[nodiscard]] std::uint64_t Number(std::uint64_t least, std::uint64_t most) const;
   // A size such as "16MB", in units of 1024.
   [[nodiscard]] std::uint64_t Bytes(std::string_view least, std::string_view most) const;
+  // A time of up to a day, such as "500ms", "2s" or "5min".
+  [[nodiscard]] std::chrono::milliseconds Duration() const;
   // Absolute; a relative one starts from the file's folder.
   [[nodiscard]] std::filesystem::path Path() const;
   // A single text counts as a list of one.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/config/greenplum_settings.h"
 #include "common/config/mapping.h"
 #include "common/config/source_types.h"
 #include "common/text/charset.h"
@@ -59,6 +60,7 @@ TableConfig ReadTable(const Setting& section) {
       {"indexes", [&](const Setting& value) { table.indexes = value.Flag(); }},
       {"existing", [&](const Setting& value) { table.existing = ReadExisting(value); }},
       {"columns", [&](const Setting& value) { table.columns = ReadColumns(value); }},
+      {"greenplum", [&](const Setting& value) { table.greenplum = ReadGreenplumTable(value); }},
   });
   return table;
 }
@@ -72,6 +74,7 @@ void Inherit(TableConfig& table, const TableConfig& general) {
   fill(table.actual_charset, general.actual_charset);
   if (!table.indexes) table.indexes = general.indexes;
   if (!table.existing) table.existing = general.existing;
+  table.greenplum = Inheriting(table.greenplum, general.greenplum);
   std::ranges::copy(general.exclude_columns, std::back_inserter(table.exclude_columns));
   for (const auto& [name, column] : general.columns) {
     fill(table.columns[name].type, column.type);

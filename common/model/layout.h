@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/model/greenplum_options.h"
 #include "common/model/table.h"
 
 namespace binlogsync {
@@ -28,6 +29,7 @@ struct Layout {
   std::vector<std::vector<std::uint32_t>> indexes;  // The secondary indexes to build, as places in `columns`.
   std::vector<std::vector<std::uint32_t>> lookups;  // Foreign keys with actions: rows are looked up by these columns.
   bool zero_dates_as_null = false;
+  GreenplumOptions greenplum;
 
   // The same columns under another layout's schema and name.
   [[nodiscard]] Layout At(const Layout& place) const {

@@ -12,6 +12,8 @@ class PostgresTarget final : public Target {
  public:
   explicit PostgresTarget(const Config& config)
       : pipeline_(config.name),
+        batching_{config.target.batch_bytes.value_or(std::uint64_t{16} << 20),
+                  config.target.batch_interval.value_or(std::chrono::milliseconds(0))},
         session_(ConnectToTarget(config)),
         editor_(MakeTableEditor(session_, config.target.on_drop)) {
     Connection& connection = session_.Settled();
@@ -22,6 +24,8 @@ class PostgresTarget final : public Target {
   }
 
   bool TryLock() override { return session_.Settled().TryLock("binlogsync loader " + pipeline_); }
+
+  [[nodiscard]] Batching batching() const override { return batching_; }
 
   std::map<std::string, std::string> Load(const std::string& kind) override {
     const Result rows = session_.Settled().Run(
@@ -88,8 +92,11 @@ class PostgresTarget final : public Target {
 
   void Settle() override { session_.Settled(); }
 
+  void Maintain(bool /*is_last*/) override {}
+
  private:
   std::string pipeline_;
+  Batching batching_;
   Session session_;
   std::unique_ptr<TableEditor> editor_;
   std::int64_t revision_ = 0;
