@@ -136,7 +136,7 @@ void Copies::Prepare(const std::string& id, Copy& copy) {
     const bool is_new = !IsShadow(layout) && !has_own && tables_.Claim(table, layout) == Occupancy::kAbsent;
     // Readers keep what they have until the copy is whole; a table that never had a whole one is filled in place.
     if (IsShadow(layout) || table.filled) {
-      planned.into = Scratch(layout, "copy");
+      planned.into = Scratch(layout, IsShadow(layout) ? "ancestor" : "copy");
       tables_.target().editor().Create(planned.into, table.target ? &*table.target : nullptr);
     } else {
       planned.into = layout;

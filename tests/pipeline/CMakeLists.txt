@@ -1,0 +1,2 @@
+binlogsync_test(pipeline_test test_support)
+binlogsync_needs_programs(pipeline_test)
