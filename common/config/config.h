@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/config/network.h"
 #include "common/model/greenplum_options.h"
 #include "common/model/selection.h"
 #include "common/mysql/address.h"
@@ -51,6 +52,13 @@ struct Config {
     mysql::Address address;
     std::uint32_t server_id = 0;  // Zero picks one that is unlikely to be in use.
     Selection selection;
+
+    // Where a new pipeline begins, with the target's tables as they are and no copy.
+    struct Start {
+      std::string file;
+      std::uint64_t offset = 0;
+    };
+    std::optional<Start> start_at;
   } source;
 
   struct Staging {
@@ -75,7 +83,19 @@ struct Config {
 
   struct Snapshot {
     unsigned workers = 4;
+    std::optional<Endpoint> gpfdist;  // Where Greenplum's segments pull the rows from, in place of COPY.
   } snapshot;
+
+  struct Serve {
+    Endpoint listen{"127.0.0.1", 8080};
+    std::vector<Network> allow;  // Empty means loopback alone.
+    std::string encoding;        // As Greenplum names it. Empty leaves it to each request.
+    unsigned timeout_seconds = 600;
+  } serve;
+
+  struct Mysql2pgsql {
+    std::uint64_t ignored_errors = 0;  // Rows of each table that may be refused.
+  } mysql2pgsql;
 
   std::map<std::string, DatabaseConfig> databases;
   std::map<std::string, TableConfig> tables;  // By "table" or "database.table".

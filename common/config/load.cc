@@ -5,31 +5,20 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <fstream>
 #include <limits>
 
 #include "common/config/greenplum_settings.h"
+#include "common/config/my_cfg.h"
 #include "common/config/setting.h"
 #include "common/config/table_settings.h"
+#include "common/config/text_file.h"
 #include "common/config/urls.h"
 #include "common/model/error.h"
 
 namespace binlogsync {
 namespace {
 
-constexpr std::size_t kMostFileBytes = std::size_t{4} << 20;
 constexpr unsigned kMostWorkers = 64;
-
-std::string ReadSmallFile(const std::filesystem::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kMostFileBytes, '\0');
-  if (file) file.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!file.eof()) {
-    const std::string cause = file ? "it is too large" : std::generic_category().message(errno);
-    throw Error(ErrorCode::kConfig, fmt::format("cannot read {}: {}", path.string(), cause), "check the path");
-  }
-  return text.substr(0, static_cast<std::size_t>(file.gcount()));
-}
 
 // Gives the errors of `parse` the place of `setting`.
 template <class Parse>
@@ -86,6 +75,17 @@ class Login {
   std::optional<Setting> password_file_;
 };
 
+Config::Source::Start ReadStart(const Setting& value) {
+  constexpr std::uint64_t kFirstEventOffset = 4;
+  const std::string text = value.Text();
+  if (!HasForm(text, fmt::format("{}(:[0-9]{{1,19}})?", kBinlogFileForm))) {
+    value.Refuse("expected a binlog file and an offset, such as mysql-bin.000001:4");
+  }
+  const std::size_t colon = text.find(':');
+  const std::uint64_t offset = colon == std::string::npos ? 0 : std::stoull(text.substr(colon + 1));
+  return {text.substr(0, colon), std::max(offset, kFirstEventOffset)};
+}
+
 std::optional<SourceUrl> ReadSource(const Setting& section, Config::Source& source) {
   constexpr std::uint32_t kMostServerId = std::numeric_limits<std::uint32_t>::max();
   const Setting::KeyReaders readers{
@@ -93,6 +93,7 @@ std::optional<SourceUrl> ReadSource(const Setting& section, Config::Source& sour
       {"databases", [&](const Setting& value) { source.selection.databases = value.List(); }},
       {"include", [&](const Setting& value) { source.selection.include = value.List(); }},
       {"exclude", [&](const Setting& value) { source.selection.exclude = value.List(); }},
+      {"start_at", [&](const Setting& value) { source.start_at = ReadStart(value); }},
   };
   return Login(section, readers).Source();
 }
@@ -125,8 +126,35 @@ std::optional<PostgresParameters> ReadTarget(const Setting& section, Config::Tar
   return Login(section, readers).Postgres();
 }
 
+Endpoint ReadEndpoint(const Setting& value, std::uint16_t default_port) {
+  const std::string text = value.Text();
+  return At(value, [&] { return Endpoint::Parse(text, default_port); });
+}
+
 void ReadSnapshot(const Setting& section, Config::Snapshot& snapshot) {
-  section.Read({{"workers", [&](const Setting& value) { snapshot.workers = value.Number(1, kMostWorkers); }}});
+  section.Read({
+      {"workers", [&](const Setting& value) { snapshot.workers = value.Number(1, kMostWorkers); }},
+      {"gpfdist", [&](const Setting& value) { snapshot.gpfdist = ReadEndpoint(value, 0); }},
+  });
+}
+
+std::vector<Network> ReadNetworks(const Setting& value) {
+  std::vector<Network> networks;
+  for (const std::string& text : value.List()) networks.push_back(At(value, [&] { return Network::Parse(text); }));
+  return networks;
+}
+
+void ReadServe(const Setting& section, Config::Serve& serve) {
+  section.Read({
+      {"listen", [&](const Setting& value) { serve.listen = ReadEndpoint(value, serve.listen.port); }},
+      {"allow", [&](const Setting& value) { serve.allow = ReadNetworks(value); }},
+      {"encoding", [&](const Setting& value) { serve.encoding = value.Text(); }},
+      {"timeout_seconds", [&](const Setting& value) { serve.timeout_seconds = value.Number(1, 86400); }},
+  });
+}
+
+void ReadMysql2pgsql(const Setting& section, Config::Mysql2pgsql& tool) {
+  section.Read({{"ignored_errors", [&](const Setting& value) { tool.ignored_errors = value.Number(0, INT64_MAX); }}});
 }
 
 std::string ReadPipelineName(const Setting& value) {
@@ -175,12 +203,14 @@ void SetServers(Config& config, const SourceUrl& source, const PostgresParameter
 
 }  // namespace
 
-Config LoadConfig(const std::filesystem::path& file) { return ParseConfig(ReadSmallFile(file), file); }
+Config LoadConfig(const std::filesystem::path& file, ConfigUse use) {
+  return ParseConfig(IsMyCfg(file) ? TranslateMyCfg(file, use, Passwords::kIncluded) : ReadSmallFile(file), file, use);
+}
 
-Config ParseConfig(const std::string& yaml, const std::filesystem::path& file) {
+Config ParseConfig(const std::string& yaml, const std::filesystem::path& file, ConfigUse use) {
   Config config;
   std::optional<SourceUrl> source;
-  std::optional<PostgresParameters> target;
+  std::optional<Setting> target_section;
   const Setting whole = Setting::Parse(yaml, file);
   whole.Read({
       {"name", [&](const Setting& value) { config.name = ReadPipelineName(value); }},
@@ -188,11 +218,16 @@ Config ParseConfig(const std::string& yaml, const std::filesystem::path& file) {
       {"log_level", [&](const Setting& value) { config.log_level = ReadLogLevel(value); }},
       {"source", [&](const Setting& value) { source = ReadSource(value, config.source); }},
       {"staging", [&](const Setting& value) { ReadStaging(value, config.staging); }},
-      {"target", [&](const Setting& value) { target = ReadTarget(value, config.target); }},
+      {"target", [&](const Setting& value) { target_section = value; }},
       {"snapshot", [&](const Setting& value) { ReadSnapshot(value, config.snapshot); }},
+      {"serve", [&](const Setting& value) { ReadServe(value, config.serve); }},
+      {"mysql2pgsql", [&](const Setting& value) { ReadMysql2pgsql(value, config.mysql2pgsql); }},
       {"databases", [&](const Setting& value) { config.databases = ReadDatabases(value); }},
       {"tables", [&](const Setting& value) { config.tables = ReadTables(value); }},
   });
+  if (config.source.start_at) config.target.existing = ExistingTables::kAdopt;  // As a default.
+  std::optional<PostgresParameters> target = target_section ? ReadTarget(*target_section, config.target) : std::nullopt;
+  if (!target && use == ConfigUse::kReadSource) target.emplace();
   if (!source) whole.Refuse("source.url is missing", "add `url: mysql://user@host/database` under `source:`");
   if (!target) whole.Refuse("target.url is missing", "add `url: postgresql://user@host/database` under `target:`");
   At(whole, [&] { SetServers(config, *source, *target); });
@@ -209,7 +244,8 @@ Config ConfigFromUrls(const std::string& source_url, const std::string& target_u
   };
   const SourceUrl source = parse("--source", ParseSourceUrl, source_url);
   Config config;
-  SetServers(config, source, parse("--target", ParsePostgresUrl, target_url));
+  SetServers(config, source,
+             target_url.empty() ? PostgresParameters() : parse("--target", ParsePostgresUrl, target_url));
   return config;
 }
 

@@ -9,12 +9,24 @@
 // with its file, line and key, and never with a password.
 namespace binlogsync {
 
-Config LoadConfig(const std::filesystem::path& file);
+// What a program needs of its config.
+enum class ConfigUse {
+  kReplicate,
+  kCopyOnce,    // Source and target, but neither staging nor the loader's table list.
+  kReadSource,  // No target.
+};
+
+// The name of a binlog file, for HasForm.
+inline constexpr const char* kBinlogFileForm = "[^/:]+\\.[0-9]{1,18}";
+
+// YAML, or rds_dbsync's my.cfg.
+Config LoadConfig(const std::filesystem::path& file, ConfigUse use = ConfigUse::kReplicate);
 
 // `file` is what errors call the text, and where relative paths start from.
-Config ParseConfig(const std::string& yaml, const std::filesystem::path& file = "binlogsync.yaml");
+Config ParseConfig(const std::string& yaml, const std::filesystem::path& file = "binlogsync.yaml",
+                   ConfigUse use = ConfigUse::kReplicate);
 
-// Defaults for all else.
+// Defaults for all else. `target_url` is empty for kReadSource.
 Config ConfigFromUrls(const std::string& source_url, const std::string& target_url);
 
 }  // namespace binlogsync

@@ -41,7 +41,7 @@ std::string Escaped(std::string_view text, bool (*needs_escape)(std::string_view
   std::string escaped;
   for (; !text.empty(); text.remove_prefix(1)) {
     const std::string character(1, text.front());
-    escaped += needs_escape(text) ? boost::urls::encode(character, boost::urls::unreserved_chars) : character;
+    escaped += needs_escape(text) ? PercentEncoded(character) : character;
   }
   return escaped;
 }
@@ -71,6 +71,24 @@ void ReadSourceParameters(const boost::urls::url_view& url, mysql::Address& addr
   address.tls_ca = parameters["ssl-ca"];
   if (!address.tls_ca.empty()) address.tls = mysql::TlsMode::kVerifyIdentity;
   if (parameters.contains("ssl-mode")) address.tls = ParseTlsMode(parameters["ssl-mode"]);
+}
+
+// `refuse` throws, given the end of a sentence about the text.
+PostgresParameters ParseWithLibpq(const std::string& text, void (*refuse)(const std::string& fault)) {
+  // libpq's own message is not asked for, since it quotes the text.
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(PQconninfoParse(text.c_str(), nullptr),
+                                                                               PQconninfoFree);
+  if (!options) refuse(" is malformed, or has a parameter that libpq does not know");
+
+  PostgresParameters parameters;
+  for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
+    if (option->val != nullptr) parameters[option->keyword] = option->val;
+  }
+  const std::string port = "([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])?";
+  if (parameters.contains("port") && !HasForm(parameters["port"], fmt::format("{0}(,{0})*", port))) {
+    refuse("'s port is not a number from 1 to 65535");
+  }
+  return parameters;
 }
 
 }  // namespace
@@ -110,21 +128,19 @@ PostgresParameters ParsePostgresUrl(const std::string& url) {
     RefuseUrl("the URL does not start with postgresql://", kPostgresForm);
   }
   RequireDelimitedPassword(url, kPostgresForm);
-  // libpq's own message is not asked for, since it quotes the URL.
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options(PQconninfoParse(url.c_str(), nullptr),
-                                                                               PQconninfoFree);
-  if (!options) RefuseUrl("the URL is malformed, or has a parameter that libpq does not know", kPostgresForm);
-
-  PostgresParameters parameters;
-  for (const PQconninfoOption* option = options.get(); option->keyword != nullptr; ++option) {
-    if (option->val != nullptr) parameters[option->keyword] = option->val;
-  }
-  const std::string port = "([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])?";
-  if (parameters.contains("port") && !HasForm(parameters["port"], fmt::format("{0}(,{0})*", port))) {
-    RefuseUrl("the URL's port is not a number from 1 to 65535", kPostgresForm);
-  }
-  return parameters;
+  return ParseWithLibpq(url, [](const std::string& fault) { RefuseUrl("the URL" + fault, kPostgresForm); });
 }
+
+PostgresParameters ParseConnectionString(const std::string& text) {
+  if (text.starts_with("postgresql://") || text.starts_with("postgres://")) return ParsePostgresUrl(text);
+  return ParseWithLibpq(text, [](const std::string& fault) {
+    throw Error(ErrorCode::kConfig, "the connection string" + fault,
+                "write it as host=... port=... dbname=... user=... password=..., with a value that has spaces in "
+                "single quotes");
+  });
+}
+
+std::string PercentEncoded(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
 
 std::string ConnectionString(const PostgresParameters& parameters) {
   std::string text;

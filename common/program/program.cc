@@ -18,7 +18,7 @@ namespace binlogsync {
 namespace {
 
 constexpr std::time_t kSecondsToStop = 4;
-constexpr std::array kDefaultConfigFiles{"binlogsync.yaml", "/etc/binlogsync/binlogsync.yaml"};
+constexpr std::array kDefaultConfigFiles{"binlogsync.yaml", "my.cfg", "/etc/binlogsync/binlogsync.yaml"};
 
 // By default glibc keeps a heap for each thread and raises its mmap threshold to the largest block ever freed, so the
 // resident size would creep up to the sum of all past peaks.
@@ -89,6 +89,7 @@ class CommandLine {
   int Run(std::span<char*> words, int exit_code_when_stuck) {
     try {
       if (!Parse(words)) return kExitDone;
+      if (chosen_->file_action) return chosen_->file_action(file_);
       KeepMemoryFlat();
       const Config config = Load();
       log::SetLevel(config.log_level);
@@ -105,8 +106,8 @@ class CommandLine {
  private:
   void AddCommonFlags(CLI::App& command) {
     command.set_version_flag("--version", app_.get_name() + " " BINLOGSYNC_VERSION);
-    const std::string file_help =
-        fmt::format("The config file (default: ./{}, then {})", kDefaultConfigFiles[0], kDefaultConfigFiles[1]);
+    const std::string file_help = fmt::format("The config file (default: ./{}, then ./{}, then {})",
+                                              kDefaultConfigFiles[0], kDefaultConfigFiles[1], kDefaultConfigFiles[2]);
     command.add_option("-c,--config", file_, file_help)->type_name("FILE");
     command.add_option("--source", source_, "In place of a file: mysql://user:password@host/database")
         ->type_name("URL");
@@ -121,7 +122,7 @@ class CommandLine {
           command.add_flag(flag.name, *value, flag.help);
         } else {
           CLI::Option* option = command.add_option(flag.name, *value, flag.help);
-          option->type_name(flag.value_name)->required(!flag.name.starts_with('-'));
+          option->type_name(flag.value_name)->required(!flag.name.starts_with('-') && !flag.is_optional);
           if (std::is_arithmetic_v<Value>) option->check(CLI::Validator(RefuseNegative, ""));
         }
       };
@@ -171,16 +172,19 @@ class CommandLine {
   }
 
   [[nodiscard]] Config Load() const {
-    if (source_.empty() != target_.empty()) RefuseUsage("--source and --target go together");
+    const bool needs_target = chosen_->use != ConfigUse::kReadSource;
+    if (source_.empty() ? !target_.empty() : target_.empty() && needs_target)
+      RefuseUsage("--source and --target go together");
     if (!source_.empty() && !file_.empty()) RefuseUsage("--source and --target cannot be combined with a config file");
     if (!source_.empty()) return ConfigFromUrls(source_, target_);
     if (file_.find("://") != std::string::npos) RefuseUsage("-c takes a file; a URL goes after --source or --target");
-    if (!file_.empty()) return LoadConfig(file_);
+    if (!file_.empty()) return LoadConfig(file_, chosen_->use);
     for (const char* file : kDefaultConfigFiles) {
-      if (std::filesystem::exists(file)) return LoadConfig(file);
+      if (std::filesystem::exists(file)) return LoadConfig(file, chosen_->use);
     }
     throw Error(ErrorCode::kConfig,
-                fmt::format("there is no ./{} or {}", kDefaultConfigFiles[0], kDefaultConfigFiles[1]),
+                fmt::format("there is no ./{}, ./{} or {}", kDefaultConfigFiles[0], kDefaultConfigFiles[1],
+                            kDefaultConfigFiles[2]),
                 "pass -c FILE, or --source URL --target URL");
   }
 
@@ -197,6 +201,12 @@ int RunDaemon(const Verb& daemon, int argc, char** argv) {
   CommandLine command_line(daemon.name, daemon.help);
   command_line.SetOnlyVerb(daemon);
   return command_line.Run({argv, argv + argc}, kExitDone);
+}
+
+int RunTool(const Verb& tool, int argc, char** argv) {
+  CommandLine command_line(tool.name, tool.help);
+  command_line.SetOnlyVerb(tool);
+  return command_line.Run({argv, argv + argc}, kExitFailed);
 }
 
 int RunVerbs(const std::string& name, const std::string& help, const std::vector<Verb>& verbs, int argc, char** argv) {

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/config/config.h"
+#include "common/config/load.h"
 
 // What every program's main does: the command line, the config, signals, the log level and the exit code.
 namespace binlogsync {
@@ -26,7 +26,8 @@ struct Flag {
   std::string help;
   // Left as it is unless the flag is given. A bool takes no value; numbers are never negative.
   std::variant<bool*, double*, std::uint64_t*, std::string*, std::vector<std::string>*> value;
-  std::string value_name;  // For --help: "SECONDS".
+  std::string value_name;    // For --help: "SECONDS".
+  bool is_optional = false;  // For a name with no dashes: it needs no word.
 };
 
 // `action` should own what the flags point to:
@@ -39,12 +40,18 @@ struct Verb {
   std::string help;
   std::vector<Flag> flags;
   Action action;
+  ConfigUse use = ConfigUse::kReplicate;
+  // In place of `action`, for a verb that reads the config file by itself. The path is empty if there is no -c.
+  std::function<int(const std::filesystem::path& file)> file_action;
 };
 
 // Call these from main before any thread is started. They overwrite the passwords in `argv`.
 
 // For a program with one job.
 int RunDaemon(const Verb& daemon, int argc, char** argv);
+
+// The same for a job that has an end, so that stopping before it is a failure.
+int RunTool(const Verb& tool, int argc, char** argv);
 
 // For a program whose first word chooses the job.
 int RunVerbs(const std::string& name, const std::string& help, const std::vector<Verb>& verbs, int argc, char** argv);
