@@ -40,7 +40,9 @@ class Loader {
     if (!is_first && checkpoint_.mapping_fingerprint != MappingFingerprint(config))
       FollowConfig(tables_, copies_, checkpoint_);
     TakeResyncRequests(tables_, copies_, target_.Load(kResyncRecords));
-    if (is_first || NothingToResume()) {
+    if (is_first) {
+      StartFirst(tables_, checkpoint_);
+    } else if (NothingToResume()) {
       StartAfresh(tables_, checkpoint_);
     } else if (memory_.applied.empty()) {
       log::Info("resuming at {}", checkpoint_.stream.applied().ToString());
@@ -82,6 +84,8 @@ class Loader {
   }
 
   void Commit() {
+    const Position* overlap_end = tables_.overlap_end();
+    if (overlap_end != nullptr && checkpoint_.stream.applied().Includes(*overlap_end)) tables_.SetOverlapEnd({});
     checkpoint_.stale_tables = tables_.stale_count();
     if (!copies_.catching_up()) checkpoint_.catch_up.reset();
     target_.Commit(Serialize(checkpoint_));

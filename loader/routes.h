@@ -12,7 +12,7 @@ struct Route {
   const Table* definition = nullptr;
   const Layout* layout = nullptr;
   const Position* holds = nullptr;     // Of a copy: it has the effects of the transactions up to here.
-  const Position* may_hold = nullptr;  // Of one that is not exact: it has some effects of those up to here.
+  const Position* may_hold = nullptr;  // Unless the rows are exact: it has some effects of those up to here.
 };
 
 using Routes = std::map<TableName, Route>;

@@ -93,6 +93,9 @@ bool RowApplier::Apply(const TableShape& shape, const RowChanges& changes, const
     destination->checked_shape = shape.columns;
   }
   converging_ = route.may_hold != nullptr && route.may_hold->Includes(transaction);
+  if (converging_ && route.holds == nullptr && route.layout->key.empty()) {
+    GiveUp(*destination, Unfollowable::Kind::kInexactCopy, "it has no key, and may hold some changes already");
+  }
   // A table with no key is read at one position even where the rest of its group is not.
   destination->net.set_converging(converging_ && !route.layout->key.empty());
   if (std::exchange(destination->written_in, transaction_number_) != transaction_number_) ++tables_written_;

@@ -6,6 +6,7 @@
 #include "common/mysql/source.h"
 #include "common/schema/catalog.h"
 #include "common/service/log.h"
+#include "loader/overlap.h"
 #include "loader/renames.h"
 #include "snapshot/source_facts.h"
 
@@ -206,7 +207,10 @@ void FollowStatement(Tables& tables, Copies& copies, const Statement& statement,
             return snapshot::ConvertZone(source, local, from, to);
           }};
   EffectFollower follower(tables, copies, statement, transaction);
-  for (const schema::Effect& effect : schema::Interpret(statement, catalog)) std::visit(follower, effect);
+  const bool in_overlap = tables.overlap_end() != nullptr && tables.overlap_end()->Includes(transaction);
+  for (const schema::Effect& effect : schema::Interpret(statement, catalog)) {
+    if (!in_overlap || !FollowInOverlap(tables, copies, effect, statement, transaction)) std::visit(follower, effect);
+  }
 }
 
 void Invalidate(Tables& tables, Copies& copies, const TableName& name, const TransactionId& transaction,

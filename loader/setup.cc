@@ -1,7 +1,10 @@
 #include "loader/setup.h"
 
+#include <algorithm>
+
 #include "common/mysql/source.h"
 #include "common/service/log.h"
+#include "loader/overlap.h"
 #include "snapshot/source_facts.h"
 #include "snapshot/table_reader.h"
 
@@ -27,9 +30,16 @@ void RememberConfig(const Config& config, Checkpoint& checkpoint) {
   checkpoint.mapping_fingerprint = MappingFingerprint(config);
 }
 
-}  // namespace
+void WarnOfIdlePatterns(const Selection& selection, const std::vector<snapshot::ListedTable>& listed) {
+  for (const std::string& pattern : selection.include) {
+    const Selection one{.databases = selection.databases, .include = {pattern}, .ignore_case = selection.ignore_case};
+    if (std::ranges::any_of(listed, [&](const auto& table) { return one.Contains(table.name); })) continue;
+    log::Warning("the source has no selected table \"{}\" yet; check its spelling and letter case", pattern);
+  }
+}
 
-void StartAfresh(Tables& tables, Checkpoint& checkpoint) {
+// Has every selected table wait for a copy, at the source's position.
+void EnlistAll(Tables& tables, Checkpoint& checkpoint) {
   const Selection& selection = tables.config().source.selection;
   mysql::Connection source = tables.ConnectToSource();
   mysql::RequireRowBinlog(source);
@@ -41,9 +51,30 @@ void StartAfresh(Tables& tables, Checkpoint& checkpoint) {
   }
   const std::vector<snapshot::ListedTable> listed = snapshot::ListTables(source, selection);
   for (const snapshot::ListedTable& table : listed) Enlist(tables, source, table);
-  log::Info("starting at {} with {} tables to copy", checkpoint.stream.at.position.ToString(), listed.size());
+  WarnOfIdlePatterns(selection, listed);
   if (listed.empty())
     log::Warning("the source has no selected table yet; check the database's name and the user's grants");
+}
+
+}  // namespace
+
+void StartAfresh(Tables& tables, Checkpoint& checkpoint) {
+  EnlistAll(tables, checkpoint);
+  tables.SetOverlapEnd(std::nullopt);
+  log::Info("starting at {} with {} tables to copy", checkpoint.stream.at.position.ToString(), tables.stale_count());
+}
+
+void StartFirst(Tables& tables, Checkpoint& checkpoint) {
+  const std::optional<Config::Source::Start>& start_at = tables.config().source.start_at;
+  if (!start_at) return StartAfresh(tables, checkpoint);
+  mysql::Connection source = tables.ConnectToSource();
+  const Position start = FindStart(source, *start_at);
+  EnlistAll(tables, checkpoint);
+  checkpoint.stream.at = {start};
+  tables.SetOverlapEnd(snapshot::PositionAfterReads(source));
+  AdoptAsTheyAre(tables);
+  log::Info("starting at {} with the target's tables as they are, and {} to copy", start.ToString(),
+            tables.stale_count());
 }
 
 void FollowConfig(Tables& tables, Copies& copies, Checkpoint& checkpoint) {

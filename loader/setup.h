@@ -9,6 +9,9 @@ namespace binlogsync::loader {
 // With no table streaming, nothing before now matters: starts at the source's position, with all its selected tables.
 void StartAfresh(Tables& tables, Checkpoint& checkpoint);
 
+// The same for a new pipeline, which goes back to source.start_at if that is set.
+void StartFirst(Tables& tables, Checkpoint& checkpoint);
+
 // Follows the tables that the config has gained, leaves those that it has lost, and maps the others anew.
 void FollowConfig(Tables& tables, Copies& copies, Checkpoint& checkpoint);
 

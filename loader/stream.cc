@@ -21,7 +21,8 @@ Routes StreamingRoutes(Tables& tables) {
   Routes routes;
   for (const auto& [name, table] : tables.all()) {
     if (table.phase == TablePhase::kStreaming)
-      routes.emplace_hint(routes.end(), name, Route{&*table.definition, &table.target->layout});
+      routes.emplace_hint(routes.end(), name,
+                          Route{&*table.definition, &table.target->layout, nullptr, tables.overlap_end()});
   }
   return routes;
 }

@@ -27,6 +27,15 @@ Tables::Tables(const Config& config, Target& target)
     tables_.emplace(TableName(table.name), std::move(table));
   }
   for (const auto& [name, stored] : target.Load(kCollationRecords)) folds_.emplace(name, CollationFold::Parse(stored));
+  for (const auto& [name, stored] : target.Load(kOverlapRecords)) overlap_end_ = ResumePoint::Parse(stored).position;
+}
+
+void Tables::SetOverlapEnd(std::optional<Position> end) {
+  if (end == overlap_end_) return;
+  ++revision_;
+  overlap_end_ = std::move(end);
+  overlap_end_ ? target_.Put(kOverlapRecords, "end", ResumePoint{*overlap_end_}.Serialize())
+               : target_.EraseAll(kOverlapRecords);
 }
 
 TableState* Tables::Find(const TableName& name) {
@@ -70,13 +79,20 @@ void Tables::MarkStale(const TableName& name, const std::string& reason) {
 }
 
 Layout Tables::WantedLayout(const Table& definition) {
-  if (IsSelected(definition.name)) return WithLookups(MapTable(config_, definition), definition);
+  const TableState* table = Find(definition.name);
+  if (IsSelected(definition.name)) {
+    Layout layout = WithLookups(MapTable(config_, definition), definition);
+    // A table that was taken over at source.start_at may have kept its capitals in spite of target.lowercase.
+    const bool has_own_case = config_.source.start_at && table != nullptr && table->target && table->target->adopted &&
+                              table->target->layout.name == definition.name.table;
+    if (has_own_case && layout.name == LowerName(definition.name.table)) layout.name = definition.name.table;
+    return layout;
+  }
   std::vector<const Table*> all;
-  for (const auto& [name, table] : tables_) {
-    if (table.definition && table.phase != TablePhase::kRetired) all.push_back(&*table.definition);
+  for (const auto& [name, other] : tables_) {
+    if (other.definition && other.phase != TablePhase::kRetired) all.push_back(&*other.definition);
   }
   Layout layout = Scratch(AncestorLayout(config_, definition, all), "ancestor");
-  const TableState* table = Find(definition.name);
   if (table != nullptr && table->target && table->target->layout.schema == layout.schema) {
     layout.name = table->target->layout.name;
   }

@@ -66,6 +66,11 @@ class Tables {
   [[nodiscard]] std::string DatabaseCollation(const std::string& database) const;
   void SetDatabaseCollation(const std::string& database, const std::string& collation);
 
+  // While the binlog from source.start_at is replayed: the target's tables may hold the effects of the transactions
+  // up to here, and the definitions are those of this point. Otherwise null.
+  [[nodiscard]] const Position* overlap_end() const { return overlap_end_ ? &*overlap_end_ : nullptr; }
+  void SetOverlapEnd(std::optional<Position> end);
+
  private:
   TableState* OwnerOf(const Layout& place);
 
@@ -75,6 +80,7 @@ class Tables {
   std::set<TableName> stale_;
   std::map<std::string, std::string> database_collations_;
   std::map<std::string, CollationFold> folds_;
+  std::optional<Position> overlap_end_;
   std::uint64_t revision_ = 0;
 };
 
