@@ -25,26 +25,41 @@ void MineUntilItFailsTwice(const Config& config, const std::string& staging, con
   }
 }
 
-// Miner and loader in this process. The loader applies what was staged before a failure of the miner ends the run.
-int RunBoth(const Config& config, loader::Goal goal, const std::stop_token& stop) {
-  const StagingServer staging(config);
-  std::promise<void> miner_end;
-  std::future<void> miner_outcome = miner_end.get_future();
-  const std::jthread miner([&](const std::stop_token& stop_miner) {
-    try {
-      goal == loader::Goal::kNone ? RunMiner(config, staging.connection(), Persistence::kDaemon, stop_miner)
-                                  : MineUntilItFailsTwice(config, staging.connection(), stop_miner);
-    } catch (...) {
-      miner_end.set_exception(std::current_exception());
-    }
-  });
-  const auto check_miner = [outcome = miner_outcome.share()] {
-    if (outcome.wait_for(0s) == std::future_status::ready) outcome.get();
-  };
+// Staging, and a miner on a thread of this process.
+class OwnMiner {
+ public:
+  OwnMiner(const Config& config, loader::Goal goal) : staging_(config) {
+    thread_ = std::jthread([this, &config, goal](const std::stop_token& stop) {
+      try {
+        goal == loader::Goal::kNone ? RunMiner(config, staging(), Persistence::kDaemon, stop)
+                                    : MineUntilItFailsTwice(config, staging(), stop);
+      } catch (...) {
+        failure_.set_exception(std::current_exception());
+      }
+    });
+  }
 
+  [[nodiscard]] const std::string& staging() const { return staging_.connection(); }
+
+  void RethrowFailure() const {
+    if (outcome_.wait_for(0s) == std::future_status::ready) outcome_.get();
+  }
+
+ private:
+  StagingServer staging_;
+  std::promise<void> failure_;
+  std::shared_future<void> outcome_ = failure_.get_future();
+  std::jthread thread_;
+};
+
+// The loader applies what was staged before a failure of the miner ends the run.
+int RunBoth(const Config& config, loader::Goal goal, const std::stop_token& stop) {
+  std::optional<OwnMiner> miner;
+  const auto staging = [&] { return (miner ? *miner : miner.emplace(config, goal)).staging(); };
+  if (goal == loader::Goal::kNone) staging();
   loader::CopyProgress progress;
   const ProgressBar bar(progress);
-  const bool reached = loader::RunLoader(config, {goal, staging.connection(), check_miner}, progress, stop);
+  const bool reached = loader::RunLoader(config, {goal, staging, [&] { miner->RethrowFailure(); }}, progress, stop);
   if (goal == loader::Goal::kNone) return kExitDone;
   if (!reached) {
     log::Failure("stopped before the end; the same command carries on from here");

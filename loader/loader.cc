@@ -18,6 +18,9 @@ using Clock = std::chrono::steady_clock;
 // A catch-up must gain on the main stream.
 constexpr int kCatchUpBatchesPerTurn = 4;
 
+// Then the miner starts anyway, before the source can purge what the copy will need.
+constexpr auto kLongestCopyWithoutStaging = 30s;
+
 // What lasts from one attempt to the next.
 struct Memory {
   std::optional<Position> goal_position;
@@ -58,7 +61,8 @@ class Loader {
       target_.Settle();
       return true;
     }
-    staging_.emplace(options_.staging_connection, tables_.config().name);
+    if (options_.goal == Goal::kTablesCopied && CopyWithoutStaging(stop)) return true;
+    staging_.emplace(options_.staging(), tables_.config().name);
     Stream main(Stream::Role::kMain, tables_, copies_, *staging_);
     Stream catch_up(Stream::Role::kCatchUp, tables_, copies_, *staging_);
     if (!StagingContinues()) Rewind();
@@ -81,6 +85,22 @@ class Loader {
     return copies_.empty() && tables_.stale_count() > 0 && std::ranges::none_of(tables_.all(), [](const auto& entry) {
              return entry.second.phase == TablePhase::kStreaming;
            });
+  }
+
+  // A short copy of a source that nobody writes to needs no binlog. Returns whether that made all tables whole.
+  bool CopyWithoutStaging(const std::stop_token& stop) {
+    const Clock::time_point deadline = Clock::now() + kLongestCopyWithoutStaging;
+    while (tables_.stale_count() > 0 && Clock::now() < deadline) {
+      if (copies_.HasNews()) {
+        AdvanceCopies();
+        continue;
+      }
+      if (!checkpoint_.catch_up) checkpoint_.catch_up = copies_.FormCatchUp();
+      if (!(checkpoint_.catch_up ? PublishCopies() : SleepFor(2ms, stop))) break;
+    }
+    target_.Settle();
+    if (tables_.stale_count() == 0) target_.Maintain(/*is_last=*/true);
+    return tables_.stale_count() == 0;
   }
 
   void Commit() {
@@ -120,7 +140,7 @@ class Loader {
   void AdvanceCopies() {
     ReconcileCascadeGroups(tables_);
     copies_.Advance(checkpoint_.stream);
-    if (WantedFilter() != filter_) Rewind();
+    if (staging_ && WantedFilter() != filter_) Rewind();
     Commit();
     copies_.StartPrepared();
   }
@@ -136,7 +156,12 @@ class Loader {
       Apply(stream, *checkpoint_.catch_up, checkpoint_.stream.segment, stop);
     }
     if (!checkpoint_.catch_up || is_behind()) return is_behind();
-    const bool is_level = !checkpoint_.stream.applied_ahead && !checkpoint_.catch_up->applied_ahead;
+    return PublishCopies();
+  }
+
+  bool PublishCopies() {
+    const bool is_level = checkpoint_.catch_up->segment == checkpoint_.stream.segment &&
+                          !checkpoint_.stream.applied_ahead && !checkpoint_.catch_up->applied_ahead;
     const bool published = is_level && copies_.Publish(checkpoint_.stream.at.position);
     if (published || copies_.HasNews()) Commit();
     return published;

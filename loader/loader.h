@@ -18,7 +18,8 @@ enum class Goal {
 
 struct LoaderOptions {
   Goal goal = Goal::kNone;
-  std::string staging_connection;
+  // Gives the connection to staging, and is called only once staging is needed.
+  std::function<std::string()> staging;
   // Called when staging has nothing more. It throws if no more will come.
   std::function<void()> check_miner;
 };

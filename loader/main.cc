@@ -7,7 +7,7 @@ int main(int argc, char** argv) {
   const auto load = [](const Config& config, const std::stop_token& stop) {
     const StagingServer staging(config);
     loader::CopyProgress progress;
-    loader::RunLoader(config, {.staging_connection = staging.connection()}, progress, stop);
+    loader::RunLoader(config, {.staging = [&] { return staging.connection(); }}, progress, stop);
     return kExitDone;
   };
   return RunDaemon(

@@ -201,6 +201,7 @@ void FollowStatement(Tables& tables, Copies& copies, const Statement& statement,
       .exists = [&](const TableName& name) { return tables.FindFollowed(name) != nullptr; },
       .database_collation = [&](const std::string& database) { return tables.DatabaseCollation(database); },
       .ignore_name_case = tables.config().source.selection.ignore_case,
+      .default_engine = tables.default_engine(),
       .convert_zone =
           [&](const DateTime& local, const std::string& from, const std::string& to) {
             mysql::Connection source = tables.ConnectToSource();

@@ -49,6 +49,7 @@ void EnlistAll(Tables& tables, Checkpoint& checkpoint) {
   for (const auto& [database, collation] : snapshot::ReadDatabaseCollations(source, selection.ignore_case)) {
     tables.SetDatabaseCollation(database, collation);
   }
+  tables.SetDefaultEngine(LowerName(source.QueryValue("SELECT @@global.default_storage_engine")));
   const std::vector<snapshot::ListedTable> listed = snapshot::ListTables(source, selection);
   for (const snapshot::ListedTable& table : listed) Enlist(tables, source, table);
   WarnOfIdlePatterns(selection, listed);

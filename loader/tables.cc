@@ -20,7 +20,10 @@ Layout Scratch(Layout layout, std::string_view prefix) {
 bool SamePlace(const Layout& one, const Layout& other) { return one.schema == other.schema && one.name == other.name; }
 
 Tables::Tables(const Config& config, Target& target)
-    : config_(config), target_(target), database_collations_(target.Load(kDatabaseRecords)) {
+    : config_(config),
+      target_(target),
+      database_collations_(target.Load(kDatabaseRecords)),
+      default_engine_(target.Load(kSourceRecords)["default_engine"]) {
   for (const auto& [record, stored] : target.Load(kTableRecords)) {
     TableState table = ParseTableState(stored);
     if (table.phase == TablePhase::kStale) stale_.insert(table.name);
@@ -213,6 +216,11 @@ void Tables::LearnCollations(const Layout& layout) {
 std::string Tables::DatabaseCollation(const std::string& database) const {
   const auto found = database_collations_.find(database);
   return found == database_collations_.end() ? "" : found->second;
+}
+
+void Tables::SetDefaultEngine(const std::string& engine) {
+  default_engine_ = engine;
+  target_.Put(kSourceRecords, "default_engine", engine);
 }
 
 void Tables::SetDatabaseCollation(const std::string& database, const std::string& collation) {

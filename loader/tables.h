@@ -70,6 +70,9 @@ class Tables {
   // up to here, and the definitions are those of this point. Otherwise null.
   [[nodiscard]] const Position* overlap_end() const { return overlap_end_ ? &*overlap_end_ : nullptr; }
   void SetOverlapEnd(std::optional<Position> end);
+  // Of a table that is created without naming one.
+  [[nodiscard]] const std::string& default_engine() const { return default_engine_; }
+  void SetDefaultEngine(const std::string& engine);
 
  private:
   TableState* OwnerOf(const Layout& place);
@@ -79,6 +82,7 @@ class Tables {
   std::map<TableName, TableState> tables_;
   std::set<TableName> stale_;
   std::map<std::string, std::string> database_collations_;
+  std::string default_engine_;
   std::map<std::string, CollationFold> folds_;
   std::optional<Position> overlap_end_;
   std::uint64_t revision_ = 0;

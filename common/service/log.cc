@@ -2,6 +2,7 @@
 
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 namespace binlogsync::log {
 namespace {
@@ -10,7 +11,8 @@ spdlog::logger& Logger() {
   // Never destroyed, as other threads may still log while the process exits.
   static auto* const logger = [] {
     auto* made = new spdlog::logger("", std::make_shared<spdlog::sinks::stderr_color_sink_mt>());
-    made->set_pattern("%Y-%m-%d %H:%M:%S.%e %^%-7l%$ %v");
+    // On a terminal a line first clears what a progress bar has left there.
+    made->set_pattern(std::string(isatty(STDERR_FILENO) != 0 ? "\x1B[K" : "") + "%Y-%m-%d %H:%M:%S.%e %^%-7l%$ %v");
     return made;
   }();
   return *logger;
