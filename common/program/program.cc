@@ -26,7 +26,7 @@ void KeepMemoryFlat() {
 #ifdef __GLIBC__
   mallopt(M_ARENA_MAX, 2);
   mallopt(M_MMAP_THRESHOLD, 2 << 20);
-  mallopt(M_TRIM_THRESHOLD, 8 << 20);
+  mallopt(M_TRIM_THRESHOLD, 64 << 20);  // Above a batch, whose pages would otherwise be faulted in again each time.
 #endif
 }
 

@@ -89,7 +89,7 @@ bool CanCopyInto(const BoundTable& table) { return std::ranges::none_of(table.co
 void AppendCopyRows(const BoundTable& table, std::span<const std::string_view> rows, std::string& out) {
   std::size_t size = out.size();
   for (const std::string_view row : rows) size += 2 + row.size();
-  out.reserve(size + kCopyTrailer.size());
+  out.reserve(size);
   for (const std::string_view row : rows) {
     AppendBigEndian(out, table.columns.size(), 2);
     out += row;

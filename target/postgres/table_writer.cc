@@ -103,8 +103,12 @@ class PostgresTableWriter final : public TableWriter {
               .buffers = {std::string(kCopyHeader)},
               .is_copy = true,
               .table = table_.source_name};
-    AppendCopyRows(table_, rows, step.buffers[0]);
-    step.buffers[0] += kCopyTrailer;
+    // In pieces that the allocator can reuse, where one large buffer would be mapped afresh.
+    for (std::size_t at = 0; at < rows.size(); at += kLeastRowsToCopy) {
+      AppendCopyRows(table_, rows.subspan(at, std::min(kLeastRowsToCopy, rows.size() - at)),
+                     step.buffers.emplace_back());
+    }
+    step.buffers.emplace_back(kCopyTrailer);
     session_.Queue(std::move(step));
   }
 
