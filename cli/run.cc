@@ -6,6 +6,7 @@
 #include "common/model/error.h"
 #include "common/program/staging_server.h"
 #include "common/service/log.h"
+#include "common/service/notify.h"
 #include "common/service/retry.h"
 #include "loader/loader.h"
 #include "miner/miner.h"

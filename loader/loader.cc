@@ -5,6 +5,7 @@
 
 #include "common/mysql/source.h"
 #include "common/service/log.h"
+#include "common/service/vitals.h"
 #include "loader/cascade_groups.h"
 #include "loader/setup.h"
 #include "loader/stream.h"
@@ -199,6 +200,7 @@ class Loader {
     reclaimed_at_ = Clock::now();
     target_.Maintain(/*is_last=*/false);
     memory_.distrusts_staging = false;
+    vitals::Working();
     const staging::Contents contents = staging_->Describe();
     if (!Continues(contents)) return Rewind();
     if (const std::int64_t through = EarliestNeed().segment; through > contents.reclaimed_through) {
@@ -284,8 +286,10 @@ bool BecomeOnlyLoader(Target& target, Goal goal, const std::stop_token& stop) {
                   "stop it, or use binlogsync wait");
     }
     if (waited == 3s) log::Info("another loader is running this pipeline; standing by");
+    vitals::Working(vitals::Mode::kStandby);
     if (!SleepFor(50ms, stop)) return false;
   }
+  if (vitals::Read(vitals::Stage::kLoader).mode == vitals::Mode::kStandby) vitals::Working();
   return true;
 }
 
@@ -303,6 +307,7 @@ void RecordError(const Config& config, const Error& error) try {
 
 bool RunLoader(const Config& config, const LoaderOptions& options, CopyProgress& progress,
                const std::stop_token& stop) {
+  const vitals::WorkLoop loop(vitals::Stage::kLoader);
   Memory memory;
   bool reached = false;
   KeepTrying("loader", options.goal == Goal::kNone ? Persistence::kDaemon : Persistence::kOneShot, stop, [&] {

@@ -1,10 +1,12 @@
 #include "common/program/program.h"
 #include "common/program/staging_server.h"
+#include "common/service/notify.h"
 #include "loader/loader.h"
 
 int main(int argc, char** argv) {
   using namespace binlogsync;  // NOLINT(google-build-using-namespace)
   const auto load = [](const Config& config, const std::stop_token& stop) {
+    const ServiceNotifier notifier;
     const StagingServer staging(config);
     loader::CopyProgress progress;
     loader::RunLoader(config, {.staging = [&] { return staging.connection(); }}, progress, stop);

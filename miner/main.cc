@@ -1,10 +1,12 @@
 #include "common/program/program.h"
 #include "common/program/staging_server.h"
+#include "common/service/notify.h"
 #include "miner/miner.h"
 
 int main(int argc, char** argv) {
   using namespace binlogsync;
   const auto mine = [](const Config& config, const std::stop_token& stop) {
+    const ServiceNotifier notifier;
     const StagingServer staging(config);
     RunMiner(config, staging.connection(), Persistence::kDaemon, stop);
     return kExitDone;

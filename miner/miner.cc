@@ -4,10 +4,11 @@
 #include <utility>
 
 #include "common/mysql/source.h"
+#include "common/service/abandonable.h"
 #include "common/service/log.h"
+#include "common/service/vitals.h"
 #include "common/staging/rewind_watch.h"
 #include "common/staging/writer.h"
-#include "miner/abandonable.h"
 #include "miner/binlog/assembler.h"
 #include "miner/dump.h"
 #include "miner/event_queue.h"
@@ -48,8 +49,10 @@ class Miner {
     const std::stop_callback interrupt(stop_, [this] { writer_.Interrupt(); });
     if (!writer_.TryLock()) {
       log::Info("miner: another miner has pipeline {}; standing by", config_.name);
+      vitals::Working(vitals::Mode::kStandby);
       while (SleepFor(100ms, stop_) && !writer_.TryLock()) {
       }
+      vitals::Working();
     }
     const auto watch = RunAbandonable(stop_, [connection = staging_connection_, name = config_.name] {
       return std::make_unique<staging::RewindWatch>(connection, name);
@@ -132,6 +135,7 @@ class Miner {
     Clock::time_point last_cut;
     bool is_live = false;
     while (!over.stop_requested()) {
+      vitals::Beat();
       const bool is_awaited = is_live && assembler.has_records();
       Clock::time_point deadline = Clock::now() + (is_live ? 1000ms : 2ms);
       if (assembler.has_progress()) {
@@ -148,6 +152,7 @@ class Miner {
       for (Cursor in(batch); !in.empty() && !over.stop_requested();) assembler.Feed(in.Sized());
       if (!is_live && !batch.empty() && assembler.position().Includes(end)) {
         is_live = true;
+        vitals::Working();
         writer_.PublishError("");  // An idle source gives no segment to clear it.
       }
     }
@@ -165,6 +170,7 @@ class Miner {
 
 void RunMiner(const Config& config, const std::string& staging_connection, Persistence persistence,
               const std::stop_token& stop) {
+  const vitals::WorkLoop loop(vitals::Stage::kMiner);
   KeepTrying("miner", persistence, stop, [&] { Miner(config, staging_connection, persistence, stop).Run(); });
 }
 

@@ -1,14 +1,16 @@
 #include "miner/staging_store.h"
 
+#include "common/service/abandonable.h"
 #include "common/service/log.h"
 #include "common/service/retry.h"
-#include "miner/abandonable.h"
+#include "common/service/vitals.h"
 
 namespace binlogsync {
 
 void StagingStore::Append(std::string_view records, const staging::Checkpoint& end) {
   WaitForRoom();
   writer_.Append(records, end);
+  vitals::Working();
 }
 
 void StagingStore::AppendPart(std::string_view records) {
@@ -18,6 +20,7 @@ void StagingStore::AppendPart(std::string_view records) {
 
 void StagingStore::WaitForRoom() {
   while (!stop_.stop_requested() && writer_.IsFull()) {
+    vitals::Working(vitals::Mode::kPaused);
     if (const auto now = std::chrono::steady_clock::now(); now >= next_warning_) {
       log::Warning("miner: staging has reached staging.max_bytes; waiting for the loader");
       next_warning_ = now + std::chrono::minutes(1);

@@ -14,6 +14,7 @@
 
 #include "common/mysql/client_library.h"
 #include "common/mysql/version.h"
+#include "common/service/vitals.h"
 
 namespace binlogsync::mysql {
 namespace {
@@ -103,6 +104,7 @@ Handle TryToConnect(const Address& address, TlsMode tls, std::chrono::seconds re
 }
 
 Handle ConnectSecurely(const Address& address, std::chrono::seconds read_timeout) {
+  const vitals::Waiting waiting("the source");
   TlsMode tls = address.tls;
   if (tls == TlsMode::kPreferred && !address.tls_ca.empty()) tls = TlsMode::kRequired;
   if (tls == TlsMode::kPreferred && !address.socket.empty()) tls = TlsMode::kDisabled;
@@ -188,6 +190,7 @@ std::string Connection::QueryValue(std::string_view sql) {
 
 void Connection::Stream(std::string_view sql, const std::function<void(RowView)>& visit) {
   MYSQL* const handle = state_->handle.get();
+  const vitals::Waiting waiting("the source");
   if (mysql_real_query(handle, sql.data(), sql.size()) != 0) ThrowLastError(handle);
   if (mysql_field_count(handle) == 0) return;
   const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_use_result(handle), mysql_free_result);

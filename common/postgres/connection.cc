@@ -8,6 +8,7 @@
 #include <array>
 
 #include "common/model/bytes.h"
+#include "common/service/vitals.h"
 
 namespace binlogsync::postgres {
 namespace {
@@ -55,6 +56,8 @@ std::string Enclosed(std::string_view text, char quote, std::string_view doubled
   return quoted + quote;
 }
 
+vitals::Waiting WaitingFor(Role role) { return vitals::Waiting(role == Role::kStaging ? "staging" : "the target"); }
+
 }  // namespace
 
 Result::Result(pg_result* result) : result_(result, PQclear) {}
@@ -84,6 +87,7 @@ Connection::Connection(const std::string& connection, Role role) : handle_(nullp
       "connect_timeout", "keepalives_idle", "keepalives_interval",       "keepalives_count",
       "dbname",          "client_encoding", "fallback_application_name", static_cast<const char*>(nullptr)};
   const std::array values{"10", "10", "5", "3", connection.c_str(), "UTF8", "binlogsync", keys.back()};
+  const vitals::Waiting waiting = WaitingFor(role_);
   handle_.reset(PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1));
   if (PQstatus(handle_.get()) != CONNECTION_OK) throw ErrorOf(nullptr);
   PQsetNoticeProcessor(
@@ -118,15 +122,20 @@ Result Connection::Checked(pg_result* result) const {
   return owned;
 }
 
-void Connection::Execute(const std::string& sql) { Checked(PQexec(handle_.get(), sql.c_str())); }
+void Connection::Execute(const std::string& sql) {
+  const vitals::Waiting waiting = WaitingFor(role_);
+  Checked(PQexec(handle_.get(), sql.c_str()));
+}
 
 Result Connection::Run(const std::string& sql, const std::vector<Param>& params) {
+  const vitals::Waiting waiting = WaitingFor(role_);
   const ParamArrays arrays(params);
   return Checked(PQexecParams(handle_.get(), sql.c_str(), arrays.count, nullptr, arrays.values.data(),
                               arrays.sizes.data(), arrays.formats.data(), kBinaryFormat));
 }
 
 std::vector<Result> Connection::RunPipelined(std::span<const Query> queries, std::size_t* failed) {
+  const vitals::Waiting waiting = WaitingFor(role_);
   if (prepared_.size() > kMostPreparedStatements) ForgetPrepared();
   pg_conn* const handle = handle_.get();
   const auto require = [this](int succeeded) {
@@ -180,6 +189,7 @@ void Connection::ForgetPrepared() {
 void Connection::StartCopy(const std::string& sql) { Execute(sql); }
 
 void Connection::PutCopyData(std::string_view data) {
+  const vitals::Waiting waiting = WaitingFor(role_);
   // In pieces, because libpq's buffer grows to the largest one and never shrinks.
   for (std::size_t at = 0; at < data.size(); at += kCopyPieceBytes) {
     const std::string_view piece = data.substr(at, kCopyPieceBytes);
@@ -191,6 +201,7 @@ void Connection::PutCopyData(std::string_view data) {
 }
 
 void Connection::EndCopy() {
+  const vitals::Waiting waiting = WaitingFor(role_);
   if (PQputCopyEnd(handle_.get(), nullptr) != 1) throw ErrorOf(nullptr);
   pg_result* const outcome = PQgetResult(handle_.get());
   PQclear(PQgetResult(handle_.get()));

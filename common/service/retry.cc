@@ -6,6 +6,8 @@
 
 #include "common/model/error.h"
 #include "common/service/log.h"
+#include "common/service/metrics.h"
+#include "common/service/vitals.h"
 
 namespace binlogsync {
 namespace {
@@ -45,6 +47,7 @@ class ErrorLog {
 }  // namespace
 
 bool SleepFor(std::chrono::milliseconds time, const std::stop_token& stop) {
+  const vitals::Waiting waiting("its next try");
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
@@ -68,6 +71,8 @@ void KeepTrying(std::string_view who, Persistence persistence, const std::stop_t
       if (lasted > kWorkingAttempt || error.code() == ErrorCode::kSuperseded) outage_began = Clock::now();
       if (EndsTheWork(error.code(), persistence, Clock::now() - outage_began)) throw;
       errors.Write(who, error);
+      metrics::Count(metrics::kErrors, {{"code", std::string(ToString(error.code()))}});
+      if (error.code() != ErrorCode::kSuperseded) vitals::Failed(error);
     }
     SleepFor(backoff, stop);
     backoff = std::min(2 * backoff, kLongestBackoff);

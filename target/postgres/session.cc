@@ -3,16 +3,18 @@
 #include <utility>
 
 #include "common/service/log.h"
+#include "common/service/vitals.h"
 #include "target/postgres/errors.h"
 
 namespace binlogsync::postgres {
 namespace {
 
-void HandleShortfall(Connection& connection, const Step& step, std::uint64_t missing) {
+void HandleShortfall(Connection& connection, const Step& step, std::uint64_t missing, metrics::Tally* tally) {
   if (step.shortfall == Step::Shortfall::kSuperseded) {
     throw Error(ErrorCode::kSuperseded, "another loader has written this pipeline's state in the target");
   }
   if (step.shortfall == Step::Shortfall::kDrift) {
+    if (tally != nullptr) tally->Add(metrics::kDrift, {{"table", step.table}}, missing);
     log::Warning(
         "{}: {} rows that the source changed were missing in the target. To be sure of the rest: "
         "binlogsync resync {}",
@@ -33,7 +35,7 @@ void Step::BindBuffers() {
   for (const std::string& buffer : buffers) query.params.push_back(Param::Binary(buffer));
 }
 
-void RunSteps(Connection& connection, std::span<const Step> steps) {
+void RunSteps(Connection& connection, std::span<const Step> steps, metrics::Tally* tally) {
   std::size_t first = 0;
   std::size_t offset = 0;  // From `first`, of the step that a failure belongs to.
   try {
@@ -49,7 +51,7 @@ void RunSteps(Connection& connection, std::span<const Step> steps) {
       for (; offset < results.size(); ++offset) {
         const Step& step = steps[first + offset];
         const std::uint64_t affected = results[offset].affected_rows();
-        if (affected < step.expected_rows) HandleShortfall(connection, step, step.expected_rows - affected);
+        if (affected < step.expected_rows) HandleShortfall(connection, step, step.expected_rows - affected, tally);
       }
     }
   } catch (const ServerError& error) {
@@ -68,12 +70,20 @@ void Session::Queue(Step step) {
   queued_.push_back(std::move(step));
 }
 
+void Session::AwaitRunning() {
+  if (!running_.valid()) return;
+  const vitals::Waiting waiting("the target");
+  running_.get();
+}
+
 void Session::Start(bool commit) {
-  if (running_.valid()) running_.get();
+  AwaitRunning();
   running_ = std::async(std::launch::async, [this, commit, queued = std::exchange(queued_, {})]() mutable {
     const std::vector<Step> steps = std::move(queued);  // So that they are freed when done, not when waited for.
-    RunSteps(connection_, steps);
-    if (commit) connection_.Execute("COMMIT");
+    RunSteps(connection_, steps, &tally_);
+    if (!commit) return;
+    connection_.Execute("COMMIT");
+    tally_.Publish();
   });
 }
 
@@ -86,9 +96,9 @@ void Session::Commit() {
 }
 
 Connection& Session::Settled() {
-  if (running_.valid()) running_.get();
+  AwaitRunning();
   const std::vector<Step> steps = std::exchange(queued_, {});
-  RunSteps(connection_, steps);
+  RunSteps(connection_, steps, &tally_);
   return connection_;
 }
 

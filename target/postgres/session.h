@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/postgres/connection.h"
+#include "common/service/metrics.h"
 
 namespace binlogsync::postgres {
 
@@ -27,8 +28,8 @@ struct Step {
   void BindBuffers();
 };
 
-// Runs the steps in as few round trips as they allow.
-void RunSteps(Connection& connection, std::span<const Step> steps);
+// Runs the steps in as few round trips as they allow. Drift is added to `tally`.
+void RunSteps(Connection& connection, std::span<const Step> steps, metrics::Tally* tally = nullptr);
 
 // Runs a connection's writes in the background, so that the next batch is prepared while the server applies this one.
 class Session {
@@ -47,11 +48,13 @@ class Session {
 
  private:
   void Begin();
+  void AwaitRunning();
   void Start(bool commit);
 
   Connection connection_;
   bool in_transaction_ = false;
   std::vector<Step> queued_;
+  metrics::Tally tally_;       // Of the open transaction.
   std::future<void> running_;  // Last, so that its thread ends before the connection does.
 };
 

@@ -8,10 +8,11 @@
 #include <thread>
 
 #include "common/model/error.h"
+#include "common/service/vitals.h"
 
 namespace binlogsync {
 
-// Unwinds a miner that was told to stop or to rewind. KeepTrying does not log what follows a stop.
+// Unwinds work that was told to stop or to rewind. KeepTrying does not log what follows a stop.
 [[noreturn]] inline void ThrowStopped() { throw Error(ErrorCode::kSuperseded, "stopped"); }
 
 // For connecting, which no client library lets another thread break off. At a stop this throws at once, and `work`
@@ -33,6 +34,7 @@ auto RunAbandonable(const std::stop_token& stop, Work work) {
     signal->changed.notify_one();
   });
 
+  const vitals::Waiting waiting("a connection");
   std::unique_lock lock(signal->mutex);
   const auto is_done = [&signal] { return signal->is_done; };
   // A server that answers gets a moment, so that the process rarely exits under a thread that is at work.
