@@ -64,6 +64,7 @@ class Loader {
     }
     if (options_.goal == Goal::kTablesCopied && CopyWithoutStaging(stop)) return true;
     staging_.emplace(options_.staging(), tables_.config().name);
+    if (!LockStaging(stop)) return false;
     Stream main(Stream::Role::kMain, tables_, copies_, *staging_);
     Stream catch_up(Stream::Role::kCatchUp, tables_, copies_, *staging_);
     if (!StagingContinues()) Rewind();
@@ -86,6 +87,20 @@ class Loader {
     return copies_.empty() && tables_.stale_count() > 0 && std::ranges::none_of(tables_.all(), [](const auto& entry) {
              return entry.second.phase == TablePhase::kStreaming;
            });
+  }
+
+  // Two pipelines with one name and different targets would rewind each other's staging for ever.
+  bool LockStaging(const std::stop_token& stop) {
+    for (auto waited = 0ms; !staging_->TryLock(); waited += 50ms) {
+      if (waited == 3s) {
+        throw Error(
+            ErrorCode::kStagingRefused,
+            fmt::format("a loader for another target uses this staging under the name {}", tables_.config().name),
+            "give each pipeline its own `name` in its config");
+      }
+      if (!SleepFor(50ms, stop)) return false;
+    }
+    return true;
   }
 
   // A short copy of a source that nobody writes to needs no binlog. Returns whether that made all tables whole.

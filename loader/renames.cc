@@ -42,7 +42,7 @@ class Renaming {
     for (const auto& [to, from] : arrivals) {
       const auto origin = before_.find(from);
       const bool has_target = origin != before_.end() && origin->second.target;
-      if (has_target && tables.IsSelected(from) == tables.IsSelected(to)) carried_.insert(from);
+      if (has_target && CanCarry(origin->second, to)) carried_.insert(from);
     }
     // A name whose new rows have to be copied keeps its old ones for its readers, so those cannot move on.
     for (bool changed = true; changed;) {
@@ -72,6 +72,14 @@ class Renaming {
   }
 
  private:
+  // Readers of a name never get rows that were mapped by another name's settings.
+  bool CanCarry(const TableState& table, const TableName& to) {
+    if (tables_.IsSelected(table.name) != tables_.IsSelected(to)) return false;
+    const TableState* occupant = tables_.Find(to);
+    if (!tables_.IsSelected(to) || occupant == nullptr || !occupant->target || !table.definition) return true;
+    return MapTable(tables_.config(), *table.definition).columns == table.target->layout.columns;
+  }
+
   // Returns where the table's rows are now.
   Layout Depart(const TableState& table) {
     if (!tables_.IsSelected(table.name)) return table.target->layout;  // An ancestor's name in the target is random.

@@ -44,7 +44,11 @@ class EffectFollower {
   void operator()(const schema::TableDropped& dropped) {
     if (tables_.FindFollowed(dropped.name) == nullptr) return;
     copies_.Cancel(dropped.name);
-    tables_.Drop(dropped.name);
+    if (!IsDropSwap(dropped.name)) return tables_.Drop(dropped.name);
+    TableState& table = *tables_.Find(dropped.name);
+    table.phase = TablePhase::kRetired;
+    tables_.Save(table);
+    log::Info("{} stays in the target for its replacement", dropped.name.ToString());
   }
 
   void operator()(const schema::TableTruncated& truncated) {
@@ -89,7 +93,9 @@ class EffectFollower {
 
   void operator()(const schema::DatabaseDropped& dropped) {
     for (const TableName& name : Followed()) {
-      if (name.database == dropped.name) (*this)(schema::TableDropped{name});
+      if (name.database != dropped.name) continue;
+      copies_.Cancel(name);
+      tables_.Drop(name);
     }
     tables_.SetDatabaseCollation(dropped.name, "");
   }
@@ -120,6 +126,12 @@ class EffectFollower {
   bool IsWanted(const TableName& name) {
     const TableState* table = tables_.Find(name);
     return tables_.IsSelected(name) || (table != nullptr && (table->phase != TablePhase::kRetired || !table->target));
+  }
+
+  // With foreign keys, pt-online-schema-change may drop a table first and rename its copy in a second statement.
+  bool IsDropSwap(const TableName& name) {
+    return !statement_.session.foreign_key_checks && tables_.IsSelected(name) && tables_.Find(name)->target &&
+           tables_.FindFollowed({name.database, "_" + name.table + "_new"}) != nullptr;
   }
 
   std::vector<TableName> Followed() {

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <regex>
 #include <set>
 
 #include "common/config/greenplum_settings.h"
@@ -28,6 +29,12 @@ template <class Settings>
 const Settings& OrDefaults(const Settings* settings) {
   static const Settings kDefaults;
   return settings == nullptr ? kDefaults : *settings;
+}
+
+const TableConfig* OwnSettings(const Config& config, const TableName& name) {
+  const bool ignore_case = config.source.selection.ignore_case;
+  const TableConfig* qualified = FindEntry(config.tables, name.ToString(), ignore_case);
+  return qualified != nullptr ? qualified : FindEntry(config.tables, name.table, ignore_case);
 }
 
 std::string FirstSet(std::initializer_list<std::string_view> choices) {
@@ -153,10 +160,17 @@ class Fingerprint {
 
 }  // namespace
 
+std::optional<TableName> ShadowedTable(const TableName& name) {
+  static const std::regex kShadowName(R"(_(.+?)(_\d{14})?_(gho|del|new|old))");
+  std::smatch parts;
+  if (!name.table.starts_with('_') || !std::regex_match(name.table, parts, kShadowName)) return std::nullopt;
+  return TableName{name.database, parts[1]};
+}
+
 const TableConfig& SettingsOf(const Config& config, const TableName& name) {
-  const bool ignore_case = config.source.selection.ignore_case;
-  const TableConfig* qualified = FindEntry(config.tables, name.ToString(), ignore_case);
-  return OrDefaults(qualified != nullptr ? qualified : FindEntry(config.tables, name.table, ignore_case));
+  if (const TableConfig* own = OwnSettings(config, name)) return *own;
+  const std::optional<TableName> shadowed = ShadowedTable(name);
+  return shadowed ? SettingsOf(config, *shadowed) : OrDefaults<TableConfig>(nullptr);
 }
 
 Layout MapTable(const Config& config, const Table& table) {
@@ -168,7 +182,7 @@ Layout MapTable(const Config& config, const Table& table) {
   Layout layout{.source = table.name,
                 .schema = FirstSet(
                     {settings.target_schema, database.target_schema, config.target.schema, cased(table.name.database)}),
-                .name = FirstSet({settings.target_name, cased(table.name.table)}),
+                .name = FirstSet({OrDefaults(OwnSettings(config, table.name)).target_name, cased(table.name.table)}),
                 .columns = MapColumns(config, table, FirstSet({settings.actual_charset, database.actual_charset})),
                 .zero_dates_as_null = config.target.zero_dates_as_null,
                 .greenplum = Inheriting(settings.greenplum, config.target.greenplum)};

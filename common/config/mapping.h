@@ -12,7 +12,11 @@ namespace binlogsync {
 // In staging and in the target. No source table may be mapped into it.
 inline constexpr std::string_view kBookkeepingSchema = "binlogsync";
 
-// The settings of one table; defaults if the config has none.
+// The table that gh-ost or pt-online-schema-change is changing, if this is the name of one of their copies of it.
+std::optional<TableName> ShadowedTable(const TableName& name);
+
+// The settings of one table; defaults if the config has none. Such a copy has those of its table, so that a column
+// that is left out does not reach the target through it.
 const TableConfig& SettingsOf(const Config& config, const TableName& name);
 
 // The table as the config wants it in the target. A table without columns gives just the names.

@@ -37,6 +37,9 @@ class Reader {
  public:
   Reader(const std::string& connection, std::string pipeline);
 
+  // Makes this the only loader that reads the pipeline's staging, unless there is one.
+  bool TryLock() { return connection_.TryLock("binlogsync reader " + pipeline_); }
+
   Contents Describe();
 
   // Discards all segments and has the miner stage anew from `start`. Returns the new epoch.

@@ -213,6 +213,14 @@ TEST_F(Copies, AreNotNeededWhenStagingIsLost) {
   EXPECT_EQ(FindTableRead(source, database), "");
 }
 
+TEST_F(Copies, OfAnotherTargetDoNotShareStagingUnderOneName) {
+  Source("CREATE TABLE t (v INT)");
+  pipeline.Start();
+  pipeline.Wait();
+  Pipeline other({settings.source_url, postgres.Url(postgres.CreateDatabase()), settings.staging_url});
+  EXPECT_CONTAINS(other.Run({"run", "--until-caught-up"}).output, "its own `name`");
+}
+
 TEST_F(Copies, OfAllTablesRecoverFromAPurgedBinlog) {
   MySqlServer purged(Flavour::kMariaDb);
   const std::string name = purged.CreateDatabase();

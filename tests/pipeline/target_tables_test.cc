@@ -134,6 +134,22 @@ INSTANTIATE_TEST_SUITE_P(Swaps, OnlineSchemaChange,
                          testing::Values(Swap{"", true}, Swap{"", false}, Swap{"_t_*", true}, Swap{"_t_*", false},
                                          Swap{"_t_gho", true}, Swap{"_t_del", true}));
 
+TEST_F(TargetTables, ADropSwapKeepsViewsAndTheTablesSettings) {
+  settings.top_level = {"tables: {t: {target_name: u, exclude_columns: [secret]}}"};
+  Reconfigure();
+  Source("CREATE TABLE t (id INT PRIMARY KEY, secret INT); INSERT INTO t VALUES (1, 1)");
+  pipeline.CatchUp();
+  Target("CREATE VIEW public.seen AS SELECT id FROM u");
+  ForgetQueries(source);
+  Source("CREATE TABLE _t_new LIKE t; ALTER TABLE _t_new ADD v INT; INSERT INTO _t_new VALUES (2, 2, 5)");
+  pipeline.CatchUp();
+  EXPECT_EQ(Target("TABLE _t_new"), "2|5");
+  Source("SET foreign_key_checks = 0; DROP TABLE t; RENAME TABLE _t_new TO t");
+  pipeline.CatchUp();
+  EXPECT_EQ(Target("TABLE public.seen; TABLE u"), "2\n2|5");
+  EXPECT_EQ(FindTableRead(source, database), "");
+}
+
 TEST_F(TargetTables, AViewThatBlocksAChangeIsNamedAndTheChangeWaits) {
   Source("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1)");
   pipeline.CatchUp();
