@@ -43,8 +43,8 @@ class EffectFollower {
 
   void operator()(const schema::TableDropped& dropped) {
     if (tables_.FindFollowed(dropped.name) == nullptr) return;
+    if (!IsDropSwap(dropped.name)) return Drop(dropped.name);
     copies_.Cancel(dropped.name);
-    if (!IsDropSwap(dropped.name)) return tables_.Drop(dropped.name);
     TableState& table = *tables_.Find(dropped.name);
     table.phase = TablePhase::kRetired;
     tables_.Save(table);
@@ -93,9 +93,7 @@ class EffectFollower {
 
   void operator()(const schema::DatabaseDropped& dropped) {
     for (const TableName& name : Followed()) {
-      if (name.database != dropped.name) continue;
-      copies_.Cancel(name);
-      tables_.Drop(name);
+      if (name.database == dropped.name) Drop(name);
     }
     tables_.SetDatabaseCollation(dropped.name, "");
   }
@@ -126,6 +124,16 @@ class EffectFollower {
   bool IsWanted(const TableName& name) {
     const TableState* table = tables_.Find(name);
     return tables_.IsSelected(name) || (table != nullptr && (table->phase != TablePhase::kRetired || !table->target));
+  }
+
+  void Drop(const TableName& name) {
+    copies_.Cancel(name);
+    tables_.Drop(name);
+    // A table that stayed for this replacement will not get it.
+    const TableState* waiting = tables_.Find(ShadowedTable(name).value_or(TableName()));
+    if (waiting != nullptr && waiting->phase == TablePhase::kRetired && tables_.IsSelected(waiting->name)) {
+      tables_.Drop(TableName(waiting->name));
+    }
   }
 
   // With foreign keys, pt-online-schema-change may drop a table first and rename its copy in a second statement.
