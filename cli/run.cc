@@ -55,6 +55,7 @@ class OwnMiner {
 
 // The loader applies what was staged before a failure of the miner ends the run.
 int RunBoth(const Config& config, loader::Goal goal, const std::stop_token& stop) {
+  const ServiceNotifier notifier;
   std::optional<OwnMiner> miner;
   const auto staging = [&] { return (miner ? *miner : miner.emplace(config, goal)).staging(); };
   if (goal == loader::Goal::kNone) staging();

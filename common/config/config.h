@@ -93,6 +93,12 @@ struct Config {
     unsigned timeout_seconds = 600;
   } serve;
 
+  // Where the daemons serve HTTP, if at all.
+  struct Metrics {
+    std::optional<Endpoint> miner = Endpoint{"127.0.0.1", 9761};
+    std::optional<Endpoint> loader = Endpoint{"127.0.0.1", 9762};
+  } metrics;
+
   struct Mysql2pgsql {
     std::uint64_t ignored_errors = 0;  // Rows of each table that may be refused.
   } mysql2pgsql;

@@ -153,6 +153,16 @@ void ReadServe(const Setting& section, Config::Serve& serve) {
   });
 }
 
+void ReadMetrics(const Setting& section, Config::Metrics& metrics) {
+  const auto read = [](const Setting& value, std::optional<Endpoint>& listen) {
+    listen = value.Text() == "off" ? std::nullopt : std::optional(ReadEndpoint(value, listen->port));
+  };
+  section.Read({
+      {"miner", [&](const Setting& value) { read(value, metrics.miner); }},
+      {"loader", [&](const Setting& value) { read(value, metrics.loader); }},
+  });
+}
+
 void ReadMysql2pgsql(const Setting& section, Config::Mysql2pgsql& tool) {
   section.Read({{"ignored_errors", [&](const Setting& value) { tool.ignored_errors = value.Number(0, INT64_MAX); }}});
 }
@@ -221,6 +231,7 @@ Config ParseConfig(const std::string& yaml, const std::filesystem::path& file, C
       {"target", [&](const Setting& value) { target_section = value; }},
       {"snapshot", [&](const Setting& value) { ReadSnapshot(value, config.snapshot); }},
       {"serve", [&](const Setting& value) { ReadServe(value, config.serve); }},
+      {"metrics", [&](const Setting& value) { ReadMetrics(value, config.metrics); }},
       {"mysql2pgsql", [&](const Setting& value) { ReadMysql2pgsql(value, config.mysql2pgsql); }},
       {"databases", [&](const Setting& value) { config.databases = ReadDatabases(value); }},
       {"tables", [&](const Setting& value) { config.tables = ReadTables(value); }},
