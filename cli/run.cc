@@ -16,24 +16,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A first failure may be of a request in staging that the loader is about to replace.
-void MineUntilItFailsTwice(const Config& config, const std::string& staging, const std::stop_token& stop) {
-  try {
-    RunMiner(config, staging, Persistence::kOneShot, stop);
-  } catch (const Error& error) {
-    if (IsTransient(error.code())) throw;
-    if (SleepFor(1s, stop)) RunMiner(config, staging, Persistence::kOneShot, stop);
-  }
-}
-
 // Staging, and a miner on a thread of this process.
 class OwnMiner {
  public:
   OwnMiner(const Config& config, loader::Goal goal) : staging_(config) {
     thread_ = std::jthread([this, &config, goal](const std::stop_token& stop) {
       try {
-        goal == loader::Goal::kNone ? RunMiner(config, staging(), Persistence::kDaemon, stop)
-                                    : MineUntilItFailsTwice(config, staging(), stop);
+        RunMiner(config, staging(), goal == loader::Goal::kNone ? Persistence::kDaemon : Persistence::kOneShot, stop);
       } catch (...) {
         failure_.set_exception(std::current_exception());
       }
