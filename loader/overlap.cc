@@ -10,6 +10,7 @@ namespace binlogsync::loader {
 namespace {
 
 constexpr unsigned kCommandFailed = 1220;
+constexpr std::uint64_t kFirstEventOffset = 4;
 
 [[noreturn]] void RefuseStart(const Position& start, std::string_view cause) {
   throw Error(ErrorCode::kConfig, fmt::format("cannot start at {}: {}", start.ToString(), cause),
@@ -28,7 +29,8 @@ std::uint64_t SizeOfFile(mysql::Connection& source, const Position& start) {
 bool IsBetweenTransactions(mysql::Connection& source, const Position& start) try {
   const std::vector<mysql::Row> events =
       source.Query(fmt::format("SHOW BINLOG EVENTS IN {} FROM {} LIMIT 1", mysql::QuoteText(start.file), start.offset));
-  if (events.empty()) return false;
+  // MySQL 8 moves an offset within the first event to the second.
+  if (events.empty() || events[0].at(1) != std::to_string(start.offset)) return false;
   const std::string type = LowerName(events[0].at(2).value_or(""));
   constexpr std::array kOutside{"format_desc", "rotate", "stop", "binlog_checkpoint", "start_encryption", "incident"};
   // Since MySQL 5.7 and MariaDB 10.0 each transaction opens with a GTID event, if only an anonymous one.
@@ -67,7 +69,7 @@ Position FindStart(mysql::Connection& source, const Config::Source::Start& start
   Position position{.file = start.file, .offset = start.offset, .server = mysql::CurrentPosition(source).server};
   const std::uint64_t size = SizeOfFile(source, position);
   if (position.offset > size) RefuseStart(position, fmt::format("the file has only {} bytes", size));
-  if (position.offset < size && !IsBetweenTransactions(source, position)) {
+  if (position.offset > kFirstEventOffset && position.offset < size && !IsBetweenTransactions(source, position)) {
     RefuseStart(position, "no transaction begins at that offset");
   }
   // MySQL cannot tell the GTIDs at an offset. The miner takes them up where the next file begins.

@@ -211,10 +211,12 @@ class EffectFollower {
 }  // namespace
 
 void FollowStatement(Tables& tables, Copies& copies, const Statement& statement, const TransactionId& transaction) {
+  // There the definitions are later ones, to which an ALTER may seem to do nothing.
+  const bool in_overlap = tables.overlap_end() != nullptr && tables.overlap_end()->Includes(transaction);
   const schema::Catalog catalog{
       .table = [&](const TableName& name) -> const Table* {
         const TableState* table = tables.FindFollowed(name);
-        if (table == nullptr) return nullptr;
+        if (table == nullptr || in_overlap) return nullptr;
         return table->phase == TablePhase::kStreaming ? &*table->definition
                                                       : copies.DefinitionBefore(name, transaction);
       },
@@ -228,7 +230,6 @@ void FollowStatement(Tables& tables, Copies& copies, const Statement& statement,
             return snapshot::ConvertZone(source, local, from, to);
           }};
   EffectFollower follower(tables, copies, statement, transaction);
-  const bool in_overlap = tables.overlap_end() != nullptr && tables.overlap_end()->Includes(transaction);
   for (const schema::Effect& effect : schema::Interpret(statement, catalog)) {
     if (!in_overlap || !FollowInOverlap(tables, copies, effect, statement, transaction)) std::visit(follower, effect);
   }
