@@ -63,7 +63,7 @@ IniFile::IniFile(std::filesystem::path path, const KnownKeys& known) : path_(std
     if (line.text.starts_with('[')) {
       const std::size_t end = line.text.find(']');
       if (end == std::string::npos) line.Refuse("the section's name has no closing ]");
-      section = known.find(LowerName(Trimmed(std::string_view(line.text).substr(1, end - 1))));
+      section = known.find(LowerName(Trimmed(line.text.substr(1, end - 1))));
       if (section == known.end()) log::Warning("{}: the section is unknown, and is passed over", line.place);
     } else if (section != known.end()) {
       Add(section->first, section->second, line);
@@ -86,7 +86,7 @@ void IniFile::Add(const std::string& section, const std::set<std::string>& keys,
   }
   if (!rest.starts_with('=')) line.Refuse(fmt::format("expected = after {}", key));
   const std::string value = line.Utf8(IniValue(line, key, Trimmed(rest.substr(1))));
-  const auto [entry, is_first] = entries_.try_emplace({section, key}, value, line);
+  const auto [entry, is_first] = entries_.try_emplace({section, key}, Entry{value, line});
   if (!is_first && entry->second.value != value) {
     log::Warning("{}: {} is given twice; the first value counts", line.place, key);
   }

@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "common/mysql/client_library.h"
+#include "common/mysql/result_column.h"
 #include "common/mysql/version.h"
 #include "common/service/vitals.h"
 
@@ -70,11 +71,12 @@ std::string RemedyFor(unsigned number) {
   }
 }
 
-[[noreturn]] void ThrowLastError(MYSQL* handle) {
-  const unsigned number = mysql_errno(handle);
+[[noreturn]] void ThrowServerError(unsigned number, std::string_view message) {
   throw ServerError(MayPassByItself(number) ? ErrorCode::kSourceUnavailable : ErrorCode::kSourceRefused, number,
-                    fmt::format("source: {} (error {})", mysql_error(handle), number), RemedyFor(number));
+                    fmt::format("source: {} (error {})", message, number), RemedyFor(number));
 }
+
+[[noreturn]] void ThrowLastError(MYSQL* handle) { ThrowServerError(mysql_errno(handle), mysql_error(handle)); }
 
 [[noreturn]] void ThrowTlsFailure(std::string_view cause) {
   throw ServerError(ErrorCode::kSourceRefused, CR_SSL_CONNECTION_ERROR, fmt::format("source: {}", cause),
@@ -212,6 +214,22 @@ void Connection::Stream(std::string_view sql, const std::function<void(RowView)>
   if (mysql_errno(handle) != 0) ThrowLastError(handle);
 }
 
+std::vector<Column> Connection::Describe(std::string_view sql) {
+  const std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)> statement(mysql_stmt_init(state_->handle.get()),
+                                                                           mysql_stmt_close);
+  if (!statement) throw std::bad_alloc();
+  if (mysql_stmt_prepare(statement.get(), sql.data(), sql.size()) != 0) {
+    ThrowServerError(mysql_stmt_errno(statement.get()), mysql_stmt_error(statement.get()));
+  }
+  const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_stmt_result_metadata(statement.get()),
+                                                                        mysql_free_result);
+  std::vector<Column> columns;
+  while (const MYSQL_FIELD* field = result ? mysql_fetch_field(result.get()) : nullptr) {
+    columns.push_back(ColumnOf(*field));
+  }
+  return columns;
+}
+
 void Connection::StartDump(const DumpRequest& request) {
   if (!library::StartDump(state_->handle.get(), request)) ThrowLastError(state_->handle.get());
 }
@@ -223,7 +241,12 @@ std::string_view Connection::NextEvent() {
   throw ServerError(ErrorCode::kSourceUnavailable, CR_SERVER_LOST, "source: the server ended the binlog dump");
 }
 
-void Connection::Interrupt() { shutdown(state_->socket, SHUT_RDWR); }
+void Connection::Interrupt() {
+  // Without a reset at the close, a server that is stuck on a full socket keeps its query and locks for minutes.
+  const linger reset{1, 0};
+  setsockopt(state_->socket, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+  shutdown(state_->socket, SHUT_RDWR);
+}
 
 bool Connection::is_mariadb() const { return state_->version.is_mariadb; }
 

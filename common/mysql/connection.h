@@ -57,6 +57,9 @@ class Connection {
   // Hands over each row as it arrives; the view dies with the call. If `visit` throws, the connection is spent.
   void Stream(std::string_view sql, const std::function<void(RowView)>& visit);
 
+  // The columns of a query's result, without running it. None for a statement that has no result.
+  std::vector<Column> Describe(std::string_view sql);
+
   // Turns the session into a binlog dump, after which only NextEvent is of use.
   void StartDump(const DumpRequest& request);
 
