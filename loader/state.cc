@@ -7,8 +7,8 @@ namespace binlogsync {
 
 BOOST_DESCRIBE_STRUCT(Column, (),
                       (name, type, length, scale, is_unsigned, nullable, generated, charset, collation, labels,
-                       unsure_labels, default_value, auto_increment, is_virtual, generation))
-BOOST_DESCRIBE_STRUCT(IndexPart, (), (column, prefix))
+                       unsure_labels, default_value, auto_increment, invisible, is_virtual, generation))
+BOOST_DESCRIBE_STRUCT(IndexPart, (), (column, prefix, descending))
 BOOST_DESCRIBE_STRUCT(Index, (), (name, kind, parts, implied))
 BOOST_DESCRIBE_STRUCT(ForeignKey, (), (name, columns, parent, parent_columns, on_delete, on_update))
 BOOST_DESCRIBE_STRUCT(Table, (),

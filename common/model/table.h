@@ -69,6 +69,7 @@ struct Column {
   // What a row gets that does not name the column, in the form of AppendValue. Empty if it is not a known constant.
   std::string default_value;
   bool auto_increment = false;
+  bool invisible = false;
   bool is_virtual = false;  // Generated and not stored.
   std::string generation;   // A generated column's expression, in a form that serves only to compare.
 
@@ -78,6 +79,7 @@ struct Column {
 struct IndexPart {
   std::string column;        // As the Column spells it. Empty for an expression.
   std::uint32_t prefix = 0;  // Zero for the whole value.
+  bool descending = false;
 
   bool operator==(const IndexPart&) const = default;
 };

@@ -93,8 +93,11 @@ void ParseAlterItem(Tokens& tokens, TableSpec& table) {
   tokens.Accept("COLUMN");
   ColumnEdit edit{.conditional = tokens.Accept("IF EXISTS")};
   edit.column = tokens.ColumnName();
-  if (tokens.Accept("SET VISIBLE|INVISIBLE")) return;
-  if (!tokens.Accept("DROP DEFAULT")) {
+  if (tokens.Accept("SET VISIBLE")) {
+    edit.invisible = false;
+  } else if (tokens.Accept("SET INVISIBLE")) {
+    edit.invisible = true;
+  } else if (!tokens.Accept("DROP DEFAULT")) {
     tokens.Expect("SET DEFAULT");
     edit.default_value = ParseLiteral(tokens);
   }
@@ -131,6 +134,7 @@ void ParseClause(Tokens& tokens, TableSpec& table) {
   } else if (tokens.Accept("RENAME")) {
     ParseRename(tokens, table);
   } else if (tokens.Accept("CONVERT TO")) {
+    table.convert_to = {};
     while (AcceptCharset(tokens, table.convert_to)) {
     }
   } else if (tokens.Accept("ORDER BY")) {

@@ -30,6 +30,8 @@ struct Catalog {
   std::string default_engine = "innodb";
   // Optional. Without it a default that depends on a named time zone, or on "SYSTEM", is not known.
   ZoneConverter convert_zone;
+  // Optional. Whether a followed table has a foreign key to this one.
+  std::function<bool(const TableName&)> is_parent;
 };
 
 // A new, empty table. It replaces one of the same name.

@@ -102,12 +102,15 @@ bool AcceptValueAttribute(Tokens& tokens, ColumnSpec& spec, InlineKeys& keys) {
   } else if (tokens.Accept("AUTO_INCREMENT")) {
     spec.column.auto_increment = true;
     spec.nullable = false;
+  } else if (tokens.Sees("VISIBLE|INVISIBLE")) {
+    spec.column.invisible = tokens.Take().keyword == "INVISIBLE";
   } else if (tokens.Accept("SERIAL DEFAULT VALUE")) {
     MakeSerial(spec, keys);
   } else if (tokens.Accept("UNIQUE KEY") || tokens.Accept("UNIQUE")) {
     keys.unique = true;
   } else if (tokens.Accept("PRIMARY KEY") || tokens.Accept("KEY")) {
     keys.primary = true;
+    spec.nullable = false;
   } else {
     return false;
   }
@@ -127,8 +130,8 @@ bool SkipIdleAttribute(Tokens& tokens) {
     for (int count = 0; count < 3; ++count) tokens.Take();
     return true;
   }
-  return tokens.Accept("SIGNED|VISIBLE|INVISIBLE|COMPRESSED|ENFORCED|ENABLE") ||
-         tokens.Accept("NOT SECONDARY|ENFORCED") || tokens.Accept("WITHOUT SYSTEM VERSIONING");
+  return tokens.Accept("SIGNED|COMPRESSED|ENFORCED|ENABLE") || tokens.Accept("NOT SECONDARY|ENFORCED") ||
+         tokens.Accept("WITHOUT SYSTEM VERSIONING");
 }
 
 bool AcceptColumnConstraint(Tokens& tokens, const ColumnSpec& spec, TableSpec& table) {
@@ -159,6 +162,8 @@ bool AcceptCharset(Tokens& tokens, CharsetSpec& spec) {
   const bool is_charset = tokens.Accept("CHARSET") || tokens.Accept("CHARACTER|CHAR SET");
   if (!is_charset && !tokens.Accept("COLLATE")) return false;
   tokens.Accept("=");
+  // MySQL 5.7 forgets a COLLATE that comes before CHARACTER SET.
+  if (is_charset && !tokens.dialect().is_mariadb() && !tokens.dialect().IsMySqlFrom(80000)) spec.collation.clear();
   (is_charset ? spec.charset : spec.collation) = tokens.Setting();
   return true;
 }

@@ -29,6 +29,18 @@ inline std::size_t CharacterCount(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](unsigned char byte) { return (byte & 0xC0U) != 0x80; });
 }
 
+// The most characters in a value.
+inline std::uint64_t MostCharacters(const Column& column) {
+  if (!HasLabels(column.type)) return column.length;
+  std::uint64_t longest = 0;
+  std::uint64_t joined = 0;
+  for (const std::string& label : column.labels) {
+    longest = std::max<std::uint64_t>(longest, CharacterCount(label));
+    joined += CharacterCount(label) + (joined == 0 ? 0 : 1);
+  }
+  return column.type == ColumnType::kEnum ? longest : joined;
+}
+
 // Of a text or binary column.
 inline std::uint64_t MostBytes(const Column& column) {
   const bool counts_characters = column.type == ColumnType::kChar || column.type == ColumnType::kVarchar;

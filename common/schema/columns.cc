@@ -57,6 +57,10 @@ void SetLabels(Column& column, const std::vector<Literal>& literals, const Diale
 Column DefinedColumn(const ColumnSpec& spec, const std::string& table_collation, const std::string& converted_collation,
                      const Dialect& dialect) {
   Column column = spec.column;
+  if (!converted_collation.empty() && dialect.IsMySqlFrom(80000) && IsLarge(column.type) &&
+      (column.length == 0xFF || spec.default_value)) {
+    Unreadable("beside CONVERT TO, MySQL may give column " + column.name + " another size than it names");
+  }
   if (IsBinary(column.type)) {
     SetCollation(column, "binary", spec.least_length, dialect);
   } else if (IsText(column.type) || HasLabels(column.type)) {
@@ -83,6 +87,8 @@ void ConvertColumn(Column& column, const std::string& collation, const Dialect& 
   SetCollation(column, collation, before.length / text::MostBytesPerCharacter(before.charset), dialect);
   column.default_value = ConvertedDefault(before, column);
   if (column.charset == before.charset) return;
+  // The default of a TEXT is an expression, which is not converted but read anew.
+  if (IsLarge(before.type) && before.default_value != ImplicitValue(before)) column.default_value.clear();
   // The server keeps the bytes of labels and reads them in the new character set.
   for (const std::string& label : column.labels) {
     if (text::FromUtf8(before.charset, label).text != text::FromUtf8(column.charset, label).text) {
@@ -144,11 +150,15 @@ void PlaceColumns(Drafts& drafts, const TableSpec& spec) {
   }
 }
 
-void AssignDefaults(Drafts& drafts, const TableSpec& spec, const Dialect& dialect) {
+void ApplyEdits(Drafts& drafts, const TableSpec& spec, const Dialect& dialect) {
   for (const ColumnEdit& edit : spec.column_edits) {
     if (!edit.new_name.empty()) continue;
     const auto found = FindDraft(drafts, edit.column);
     if (found == drafts.end()) Unreadable("column " + edit.column + " is not in the known definition");
+    if (edit.invisible) {
+      found->column.invisible = *edit.invisible;
+      continue;
+    }
     found->has_new_default = true;
     found->new_default = edit.default_value;
   }
@@ -159,6 +169,32 @@ void AssignDefaults(Drafts& drafts, const TableSpec& spec, const Dialect& dialec
       !first->spec->on_update) {
     first->new_default = Literal{.kind = Literal::Kind::kNow, .precision = first->column.scale};
   }
+}
+
+bool IsGeneratedKey(const Column& column) {
+  return SameName(column.name, "my_row_id") && column.invisible && column.auto_increment && column.is_unsigned &&
+         column.length == 8;
+}
+
+// With a primary key that looks like one that MySQL generates, FIRST means second.
+void KeepGeneratedKeyFirst(Drafts& drafts, const Table& before, const TableSpec& spec) {
+  if (before.columns.empty() || !IsGeneratedKey(before.columns[0]) || before.Key() != std::vector<std::size_t>{0})
+    return;
+  const auto key = std::ranges::find(drafts, std::optional<std::size_t>(0), &ColumnDraft::place_before);
+  const bool ends_in_innodb = (spec.engine.empty() ? before.engine : spec.engine) == "innodb";
+  if (key == drafts.begin() || key == drafts.end() || !ends_in_innodb) return;
+  if (before.engine != "innodb" || key->spec != nullptr || !IsGeneratedKey(key->column) ||
+      spec.Drops(DropSpec::Kind::kIndex, "PRIMARY") || before.indexes[0].kind != IndexKind::kPrimary) {
+    Unreadable("its generated primary key was changed while columns moved");
+  }
+  std::rotate(drafts.begin(), key, key + 1);
+}
+
+bool Varies(const Literal& literal, const Column& column, const Dialect& dialect) {
+  if (literal.kind == Literal::Kind::kNow || literal.kind == Literal::Kind::kToday) return true;
+  // MySQL evaluates brackets for each row: in that session's zone, and never rounded as by ReprintDefault.
+  return literal.in_brackets && !dialect.is_mariadb() &&
+         (column.type == ColumnType::kTimestamp || column.type == ColumnType::kFloat);
 }
 
 // MariaDB rewrites the expressions that name a renamed column.
@@ -206,14 +242,14 @@ Drafts DraftColumns(const Table& before, const TableSpec& spec, const std::strin
       RenameInGeneration(draft.column.generation, before, drafts);
     }
   }
-  AssignDefaults(drafts, spec, dialect);
+  ApplyEdits(drafts, spec, dialect);
+  if (dialect.IsMySqlFrom(80030)) KeepGeneratedKeyFirst(drafts, before, spec);
   return drafts;
 }
 
 void SettleDefault(ColumnDraft& draft, const Dialect& dialect) {
   Column& column = draft.column;
-  const auto kind = draft.new_default ? draft.new_default->kind : Literal::Kind::kNull;
-  if (column.generated || column.auto_increment || kind == Literal::Kind::kNow || kind == Literal::Kind::kToday) {
+  if (column.generated || column.auto_increment || (draft.new_default && Varies(*draft.new_default, column, dialect))) {
     column.default_value.clear();
   } else if (draft.new_default) {
     column.default_value = StoredValue(*draft.new_default, column, dialect);

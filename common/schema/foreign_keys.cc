@@ -23,11 +23,14 @@ std::uint64_t HighestGeneratedNumber(const std::vector<ForeignKey>& keys, const 
 void SortByName(std::vector<ForeignKey>& keys) { std::ranges::sort(keys, {}, &ForeignKey::name); }
 
 std::vector<ForeignKey> KeptForeignKeys(const Table& before, const TableSpec& spec,
-                                        const std::vector<ColumnDraft>& drafts) {
+                                        const std::vector<ColumnDraft>& drafts, const Dialect& dialect) {
   std::vector<ForeignKey> keys = before.foreign_keys;
   for (const DropSpec& drop : spec.drops) {
     if (drop.kind != DropSpec::Kind::kForeignKey && drop.kind != DropSpec::Kind::kConstraint) continue;
     const auto dropped = std::erase_if(keys, [&](const ForeignKey& key) { return SameName(key.name, drop.name); });
+    if (dropped > 0 && drop.kind == DropSpec::Kind::kConstraint && dialect.is_mariadb() && spec.clauses > 1) {
+      Unreadable("MariaDB ignores DROP CONSTRAINT of a foreign key if another clause makes it copy the table");
+    }
     if (dropped == 0 && drop.kind == DropSpec::Kind::kForeignKey && !keys.empty()) {
       Unreadable("foreign key " + drop.name + " is not in the known definition");
     }
@@ -59,13 +62,11 @@ std::vector<std::string> ImpliedParentColumns(const ForeignKey& key, const Table
 }
 
 // The server does not print which indexes it made itself, but their names and columns tell.
-void GuessImpliedIndexes(Table& table) {
+void GuessImpliedIndexes(Table& table, const Dialect& dialect) {
   for (const ForeignKey& key : table.foreign_keys) {
-    const auto serves = [&](const Index& index) {
-      return index.parts.size() >= key.columns.size() &&
-             std::equal(key.columns.begin(), key.columns.end(), index.parts.begin(),
-                        [](const std::string& name, const IndexPart& part) { return part == IndexPart{name}; });
-    };
+    std::vector<IndexPart> parts;
+    for (const std::string& name : key.columns) parts.push_back({name});
+    const auto serves = [&](const Index& index) { return Serves(index, parts, dialect); };
     if (std::ranges::count_if(table.indexes, serves) != 1) continue;
     Index& index = *std::ranges::find_if(table.indexes, serves);
     const std::string& first = key.columns[0];
@@ -82,7 +83,7 @@ void SetForeignKeys(Table& table, const Table& before, const TableSpec& spec, co
                     const Catalog& catalog, const Dialect& dialect) {
   // Other engines read the clause and ignore it.
   if (table.engine != "innodb" && table.engine != "ndbcluster") return;
-  table.foreign_keys = KeptForeignKeys(before, spec, drafts);
+  table.foreign_keys = KeptForeignKeys(before, spec, drafts, dialect);
   std::uint64_t number = HighestGeneratedNumber(before.foreign_keys, table.name);
   for (const ForeignKeySpec& added : spec.foreign_keys) {
     ForeignKey key = added.key;
@@ -94,7 +95,7 @@ void SetForeignKeys(Table& table, const Table& before, const TableSpec& spec, co
     table.foreign_keys.push_back(std::move(key));
   }
   SortByName(table.foreign_keys);
-  if (dialect.printed) GuessImpliedIndexes(table);
+  if (dialect.printed) GuessImpliedIndexes(table, dialect);
 }
 
 void FollowRename(Table& table, const TableName& from, const TableName& to) {

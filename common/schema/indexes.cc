@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <tuple>
+#include <array>
 #include <utility>
 
 #include "common/schema/column_types.h"
@@ -30,6 +30,20 @@ void DropIndexes(std::vector<Index>& indexes, const Table& before, const TableSp
   }
 }
 
+// In two cases the server turns the old size of a whole column's part into a prefix.
+void MovePart(IndexPart& part, const Column& from, const Column& to, const TableSpec& spec) {
+  part.column = to.name;
+  if (part.prefix != 0 || !(IsText(to.type) || IsBinary(to.type))) return;
+  if (spec.Drops(DropSpec::Kind::kColumn, from.name)) {
+    if (from.type != to.type || from.length != to.length) Unreadable("an index went over to the new column " + to.name);
+  } else if (HasLabels(from.type)) {
+    const std::size_t count = from.labels.size();
+    const std::size_t bytes = from.type == ColumnType::kEnum ? (count < 256 ? 1 : 2) : count > 32 ? 8 : (count + 7) / 8;
+    const std::uint32_t unit = text::MostBytesPerCharacter(from.charset);
+    if (MostCharacters(from) * unit != bytes) part.prefix = bytes / unit;
+  }
+}
+
 IndexSpecs KeptIndexes(const Table& before, const TableSpec& spec, const std::vector<ColumnDraft>& drafts) {
   std::vector<Index> indexes = before.indexes;
   DropIndexes(indexes, before, spec);
@@ -45,16 +59,16 @@ IndexSpecs KeptIndexes(const Table& before, const TableSpec& spec, const std::ve
       index.name = rename->to;
       index.implied = false;
     }
-    for (const IndexPart& part : std::exchange(index.parts, {})) {
+    for (IndexPart& part : std::exchange(index.parts, {})) {
       const Column* column = Successor(part.column, before, drafts);
-      if (column != nullptr || part.column.empty()) index.parts.push_back({column ? column->name : "", part.prefix});
+      if (column != nullptr) MovePart(part, ColumnOf(before, part.column), *column, spec);
+      if (column != nullptr || part.column.empty()) index.parts.push_back(std::move(part));
     }
     if (!index.parts.empty()) kept.push_back({std::move(index)});
   }
   return kept;
 }
 
-// The server cuts the parts of a plain index that are too long for the engine, outside strict mode.
 std::uint32_t MostKeyBytes(const Table& table) {
   return table.engine == "myisam" ? 1000 : table.engine == "aria" ? 2300 : 3072;
 }
@@ -68,9 +82,10 @@ void NormalizePart(IndexPart& part, IndexKind kind, const Table& table) {
   const Column& column = ColumnOf(table, part.column);
   part.column = column.name;
   const bool is_string = IsText(column.type) || IsBinary(column.type);
-  if (kind > IndexKind::kPlain || (!is_string && column.type != ColumnType::kGeometry)) part.prefix = 0;
+  if (kind > IndexKind::kPlain || !is_string) part.prefix = 0;
   if (!is_string) return;
   if (!IsLarge(column.type) && part.prefix >= column.length) part.prefix = 0;
+  // The server cuts a part of a plain index that is too long for the engine.
   const std::uint32_t most = MostKeyBytes(table) / BytesPerUnit(column);
   if (kind == IndexKind::kPlain && (part.prefix == 0 ? column.length : part.prefix) > most) part.prefix = most;
 }
@@ -92,20 +107,17 @@ void AddPeriodParts(IndexSpec& added, const Table& table, const TableSpec& spec)
   parts.push_back({period->columns.front()});
 }
 
-bool Serves(const Index& index, const Index& implied) {
-  return implied.implied && index.kind <= IndexKind::kPlain && implied.parts.size() <= index.parts.size() &&
-         std::equal(implied.parts.begin(), implied.parts.end(), index.parts.begin());
-}
-
 // An index that a foreign key implied gives way to one that starts with its columns; of two equal ones, the older.
-void DropNeedlessImplied(IndexSpecs& indexes) {
+void DropNeedlessImplied(IndexSpecs& indexes, const Dialect& dialect) {
+  const auto replaces = [&](const IndexSpec& one, const IndexSpec& other) {
+    return other.index.implied && Serves(one.index, other.index.parts, dialect);
+  };
   IndexSpecs needed;
   for (IndexSpec& next : indexes) {
-    const auto rival = std::ranges::find_if(needed, [&](const IndexSpec& each) {
-      return Serves(next.index, each.index) || Serves(each.index, next.index);
-    });
+    const auto rival = std::ranges::find_if(
+        needed, [&](const IndexSpec& each) { return replaces(next, each) || replaces(each, next); });
     if (rival != needed.end()) {
-      if (!Serves(next.index, rival->index)) continue;
+      if (!replaces(next, *rival)) continue;
       needed.erase(rival);
     }
     needed.push_back(std::move(next));
@@ -148,16 +160,56 @@ bool IsHashed(const IndexSpec& spec, const Table& table, const Dialect& dialect)
 }
 
 // The server's order: unique keys first, the fittest for a primary key leading; full-text indexes last.
-auto IndexRank(const IndexSpec& spec, const Table& table, const Dialect& dialect) {
+using IndexRank = std::array<bool, 7>;
+
+IndexRank RankOf(const IndexSpec& spec, const Table& table, const Dialect& dialect) {
   const Index& index = spec.index;
-  if (!IsUnique(index)) return std::tuple(index.kind == IndexKind::kFullText ? 3 : 2, false, false, false);
-  const bool nullable = std::ranges::any_of(
-      index.parts, [&](const IndexPart& part) { return part.column.empty() || ColumnOf(table, part.column).nullable; });
-  const bool has_prefix = std::ranges::any_of(index.parts, [](const IndexPart& part) { return part.prefix != 0; });
-  return std::tuple(IsHashed(spec, table, dialect) ? 1 : 0, nullable, index.kind != IndexKind::kPrimary, has_prefix);
+  bool nullable = false;
+  bool has_prefix = false;
+  bool is_virtual = false;
+  for (const IndexPart& part : index.parts) {
+    nullable = nullable || part.column.empty() || ColumnOf(table, part.column).nullable;
+    has_prefix = has_prefix || part.prefix != 0;
+    is_virtual = is_virtual || part.column.empty() || ColumnOf(table, part.column).is_virtual;
+  }
+  const bool hashed = IsHashed(spec, table, dialect);
+  const bool unique = IsUnique(index) && !hashed;
+  return {!IsUnique(index),
+          hashed,
+          unique && nullable,
+          index.kind != IndexKind::kPrimary,
+          unique && has_prefix,
+          index.kind == IndexKind::kFullText,
+          is_virtual && !dialect.is_mariadb()};
+}
+
+// MariaDB leaves the order alone unless an index is added, or the key that serves as the primary one is impaired.
+bool IsSorted(const Table& table, const Table& before, const TableSpec& spec, const std::vector<ColumnDraft>& drafts,
+              const Dialect& dialect) {
+  if (dialect.printed) return false;
+  if (!dialect.is_mariadb() || spec.is_copy || !spec.indexes.empty()) return true;
+  if (before.indexes.empty() || !IsUnique(before.indexes[0])) return false;
+  const Index& first = before.indexes[0];
+  bool impaired = std::ranges::any_of(spec.drops, [&](const DropSpec& drop) {
+    return drop.kind != DropSpec::Kind::kColumn && SameName(drop.name, first.name);
+  });
+  for (const IndexPart& part : first.parts) {
+    if (ColumnOf(before, part.column).nullable || (part.prefix != 0 && first.kind != IndexKind::kPrimary)) return false;
+    const Column* column = Successor(part.column, before, drafts);
+    impaired = impaired || column == nullptr || ColumnOf(table, column->name).nullable;
+  }
+  return impaired;
 }
 
 }  // namespace
+
+bool Serves(const Index& index, const std::vector<IndexPart>& parts, const Dialect& dialect) {
+  return index.kind <= IndexKind::kPlain && parts.size() <= index.parts.size() &&
+         std::equal(parts.begin(), parts.end(), index.parts.begin(), [&](const IndexPart& one, const IndexPart& other) {
+           return one.column == other.column && one.prefix == other.prefix &&
+                  (dialect.is_mariadb() || one.descending == other.descending);
+         });
+}
 
 const Column* Successor(const std::string& name, const Table& before, const std::vector<ColumnDraft>& drafts) {
   const auto place = before.FindColumn(name);
@@ -175,20 +227,31 @@ void SetIndexes(Table& table, const Table& before, const TableSpec& spec, const 
   for (IndexSpec& each : indexes) {
     AddPeriodParts(each, table, spec);
     if (each.index.parts.empty()) Unreadable("an index has no columns");
-    for (IndexPart& part : each.index.parts) {
-      NormalizePart(part, each.index.kind, table);
+    const std::string& first = each.index.parts[0].column;
+    if (dialect.IsMySqlFrom(80000) && !first.empty() && ColumnOf(table, first).type == ColumnType::kGeometry) {
+      each.index.kind = IndexKind::kSpatial;
+    }
+    for (IndexPart& part : each.index.parts) NormalizePart(part, each.index.kind, table);
+  }
+  DropNeedlessImplied(indexes, dialect);
+  NameIndexes(indexes);
+  std::vector<std::pair<IndexRank, Index>> ranked;
+  for (IndexSpec& each : indexes) {
+    // An index that comes before the primary key is ranked as if that had not made its columns NOT NULL.
+    for (const IndexPart& part : each.index.parts) {
       const auto place = table.FindColumn(part.column);
       if (place && each.index.kind == IndexKind::kPrimary) table.columns[*place].nullable = false;
       if (!place) ++table.hidden_columns;
     }
-    if (IsHashed(each, table, dialect)) ++table.hidden_columns;
+    if (IsHashed(each, table, dialect)) {
+      ++table.hidden_columns;
+      for (IndexPart& part : each.index.parts) part.descending = false;
+    }
+    ranked.emplace_back(RankOf(each, table, dialect), each.index);
   }
-  DropNeedlessImplied(indexes);
-  NameIndexes(indexes);
-  if (!dialect.printed) {
-    std::ranges::stable_sort(indexes, {}, [&](const IndexSpec& each) { return IndexRank(each, table, dialect); });
-  }
-  for (IndexSpec& each : indexes) table.indexes.push_back(std::move(each.index));
+  if (IsSorted(table, before, spec, drafts, dialect))
+    std::ranges::stable_sort(ranked, {}, &std::pair<IndexRank, Index>::first);
+  for (auto& [rank, index] : ranked) table.indexes.push_back(std::move(index));
 }
 
 }  // namespace binlogsync::schema

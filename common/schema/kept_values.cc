@@ -44,18 +44,6 @@ bool KeepsCharacters(const std::string& from, const std::string& to, bool refuse
   return HoldsAllUnicode(to) || from == "ascii" || ((to == "utf8mb3" || to == "ucs2") && !HoldsAllUnicode(from));
 }
 
-// The most characters in a value.
-std::uint64_t MostCharacters(const Column& column) {
-  if (!HasLabels(column.type)) return column.length;
-  std::uint64_t longest = 0;
-  std::uint64_t joined = 0;
-  for (const std::string& label : column.labels) {
-    longest = std::max<std::uint64_t>(longest, CharacterCount(label));
-    joined += CharacterCount(label) + (joined == 0 ? 0 : 1);
-  }
-  return column.type == ColumnType::kEnum ? longest : joined;
-}
-
 bool KeepsText(const Column& from, const Column& to, const Dialect& dialect) {
   using enum ColumnType;
   // CHAR drops trailing spaces, or in one mode hands on its padding.
@@ -80,7 +68,10 @@ bool MayHaveEqualLabels(const Column& column) {
 }
 
 bool KeepsLabels(const Column& from, const Column& to, bool refuses_loss) {
-  if (from.labels == to.labels && from.unsure_labels == to.unsure_labels && from.collation == to.collation) return true;
+  // Labels added at the end leave the stored numbers alone.
+  const bool is_extended =
+      to.labels.size() >= from.labels.size() && std::equal(from.labels.begin(), from.labels.end(), to.labels.begin());
+  if (is_extended && from.unsure_labels == to.unsure_labels && from.collation == to.collation) return true;
   if (!from.unsure_labels.empty() || (!refuses_loss && MayHaveEqualLabels(to))) return false;
   auto search_from = to.labels.begin();
   for (const std::string& label : from.labels) {
@@ -149,6 +140,9 @@ bool KeepsGeneratedValues(std::size_t place, const Table& before, const Redefini
     if (to.generation.find(GenerationTerm(column.name)) == std::string::npos) continue;
     const auto& origin = after.origins[input].place_before;
     if (!origin || !ComputesAlike(before.columns[*origin], column)) return false;
+    // If the server copies the table, it computes the values anew in the time zone of the session.
+    const bool only_renames = spec.new_name && spec.clauses == 1;
+    if (column.type == ColumnType::kTimestamp && !to.is_virtual && !only_renames) return false;
     if (is_redefined && !SameName(before.columns[*origin].name, column.name)) return false;
   }
   return true;
@@ -164,7 +158,7 @@ std::string_view WhyColumnMayDiffer(std::size_t place, const Table& before, cons
   }
   const Column& from = before.columns[*origin.place_before];
   if (to.auto_increment && !from.auto_increment) return "became AUTO_INCREMENT, which renumbers zeros";
-  if (!KeepsGeneratedValues(place, before, after, spec)) return "was computed anew";
+  if (!KeepsGeneratedValues(place, before, after, spec)) return "may have been computed anew";
   // A TIMESTAMP takes the clock's time for NULL in any mode.
   if (from.nullable && !to.nullable && (!RefusesLoss(spec, dialect) || to.type == ColumnType::kTimestamp)) {
     return "became NOT NULL, which may have replaced NULLs";

@@ -44,6 +44,10 @@ void ParseIndexParts(Tokens& tokens, IndexSpec& spec) {
         tokens.Expect(")");
       }
     }
+    // Older servers read DESC and ignore it.
+    const Dialect& dialect = tokens.dialect();
+    part.descending =
+        tokens.Accept("DESC") && dialect.session.server_version >= (dialect.is_mariadb() ? 100800U : 80000U);
     if (tokens.Accept("WITHOUT OVERLAPS")) {
       spec.period = part.column;
     } else {

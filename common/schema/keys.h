@@ -17,6 +17,9 @@ void SetIndexes(Table& table, const Table& before, const TableSpec& spec, const 
 void SetForeignKeys(Table& table, const Table& before, const TableSpec& spec, const std::vector<ColumnDraft>& drafts,
                     const Catalog& catalog, const Dialect& dialect);
 
+// Whether the index starts with the parts, which a foreign key needs.
+bool Serves(const Index& index, const std::vector<IndexPart>& parts, const Dialect& dialect);
+
 // What a key on a column of `before` is on now; null if it was dropped. A new column of its name takes it over.
 const Column* Successor(const std::string& name, const Table& before, const std::vector<ColumnDraft>& drafts);
 

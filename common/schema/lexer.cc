@@ -66,7 +66,7 @@ Token Lexer::Next() {
 std::size_t Lexer::CharacterSize(std::size_t place) const {
   if (!IsHighByte(rest_[place])) return 1;
   const std::size_t size = charset_.FirstCharacterSize(rest_.substr(place));
-  return size > 1 && At(place + 1) >= '0' ? size : 1;
+  return size > 1 && static_cast<unsigned char>(At(place + 1)) >= '0' ? size : 1;
 }
 
 std::size_t Lexer::WordSize() const {

@@ -12,7 +12,7 @@ std::string AcceptIntroducer(Tokens& tokens) {
 
 Literal ParseText(Tokens& tokens, const std::string& introduced) {
   const Dialect& dialect = tokens.dialect();
-  Literal literal{.kind = Literal::Kind::kText, .charset = introduced};
+  Literal literal{.kind = Literal::Kind::kText, .charset = introduced, .is_introduced = !introduced.empty()};
   while (tokens.Peek().kind == TokenKind::kText) literal.text += tokens.Take().text;
   if (literal.text.empty() && dialect.EmptyTextIsNull()) return {Literal::Kind::kNull};
   if (!introduced.empty()) {
@@ -57,7 +57,10 @@ Literal ParseBareLiteral(Tokens& tokens) {
   if (token.kind == TokenKind::kNumber) return {kNumber, (negative ? "-" : "") + tokens.Take().text};
   if (!negative && (token.kind == TokenKind::kBits || token.kind == TokenKind::kBytes)) {
     const bool is_string = token.kind == TokenKind::kBytes || !introduced.empty();
-    return {is_string ? kText : kBits, tokens.Take().text, introduced.empty() ? "binary" : introduced};
+    return {.kind = is_string ? kText : kBits,
+            .text = tokens.Take().text,
+            .charset = introduced.empty() ? "binary" : introduced,
+            .is_introduced = !introduced.empty()};
   }
   // MariaDB needs no brackets around a call, a column, a variable or a sequence's value.
   if (tokens.Accept("CASE")) {

@@ -3,14 +3,10 @@
 #include <algorithm>
 
 #include "common/schema/keys.h"
+#include "common/schema/stored_value.h"
 
 namespace binlogsync::schema {
 namespace {
-
-bool IsDropped(const TableSpec& spec, DropSpec::Kind kind, const std::string& name) {
-  return std::ranges::any_of(spec.drops,
-                             [&](const DropSpec& drop) { return drop.kind == kind && SameName(drop.name, name); });
-}
 
 // Removes the conditional items for which `is_void` holds, given the items that were kept before them.
 template <class Item, class Test>
@@ -49,14 +45,14 @@ void ResolveConditions(TableSpec& spec, const Table& before) {
     return drop.kind == kForeignKey && !FindNamed(before.foreign_keys, drop.name);
   });
   const auto has_foreign_key = [&](const std::string& name) {
-    return FindNamed(before.foreign_keys, name) != nullptr && !IsDropped(spec, kForeignKey, name);
+    return FindNamed(before.foreign_keys, name) != nullptr && !spec.Drops(kForeignKey, name);
   };
   EraseVoid(spec.foreign_keys,
             [&](const ForeignKeySpec& added, const auto&) { return has_foreign_key(added.key.name); });
   EraseVoid(spec.indexes, [&](const IndexSpec& added, const auto& earlier) {
     const std::string name = NameToTest(added.index);
     return (added.index.implied && has_foreign_key(added.index.name)) ||
-           (FindNamed(before.indexes, name) != nullptr && !IsDropped(spec, kIndex, name)) ||
+           (FindNamed(before.indexes, name) != nullptr && !spec.Drops(kIndex, name)) ||
            std::ranges::any_of(earlier, [&](const IndexSpec& each) {
              return each.index.kind == added.index.kind && SameName(NameToTest(each.index), name);
            });
@@ -67,6 +63,18 @@ std::string TableCollation(const CharsetSpec& spec, const Table& before, const C
                            const Dialect& dialect) {
   if (spec.charset != "default") return ResolveCollation(spec, before.collation, dialect);
   return ResolveCollation(spec, catalog.database_collation(before.name.database), dialect);
+}
+
+// Whether the server surely wrote the definition anew, as it does not for a bare RENAME or a partition's upkeep.
+bool ChangesDefinition(const TableSpec& spec) {
+  return !spec.columns.empty() || !spec.column_edits.empty() || !spec.indexes.empty() || !spec.drops.empty() ||
+         !spec.convert_to.empty() || spec.is_copy;
+}
+
+// MariaDB reads a BLOB's default anew in the table's character set, where even ASCII may take several bytes.
+bool HasWideBlobDefault(const Column& column, const Table& table, const Dialect& dialect) {
+  return dialect.is_mariadb() && column.type == ColumnType::kBlob && column.default_value != ImplicitValue(column) &&
+         !table.charset.empty() && text::Charset::Named(table.charset).space().size() > 1;
 }
 
 void SetVersioning(Table& table, const Table& before, const TableSpec& spec) {
@@ -91,6 +99,9 @@ Redefinition Redefine(const Table& before, TableSpec spec, const Catalog& catalo
   table.collation = converts && spec.default_charset.empty()
                         ? converted
                         : TableCollation(spec.default_charset, before, catalog, dialect);
+  if (converts && table.collation != converted && !dialect.is_mariadb()) {
+    Unreadable("it was converted to one collation and given another");
+  }
   table.charset = text::CharsetOfCollation(table.collation);
 
   std::vector<ColumnDraft> drafts = DraftColumns(before, spec, table.collation, converted, dialect);
@@ -109,7 +120,12 @@ Redefinition Redefine(const Table& before, TableSpec spec, const Catalog& catalo
     ColumnDraft& draft = drafts[place];
     draft.column.nullable = table.columns[place].nullable;
     SettleDefault(draft, dialect);
+    if (!draft.has_new_default) ReprintDefault(draft.column, ChangesDefinition(spec));
     origins.push_back({draft.place_before, draft.place_before ? "" : FillOf(draft, dialect)});
+    if (HasWideBlobDefault(draft.column, table, dialect)) {
+      draft.column.default_value.clear();
+      origins.back().fill.clear();
+    }
     table.columns[place] = std::move(draft.column);
   }
   return {std::move(table), std::move(origins)};

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -124,6 +126,15 @@ std::string StoredBit(const Literal& literal, const Column& column) {
 }
 
 }  // namespace
+
+void ReprintDefault(Column& column, bool sure) {
+  if (column.type != ColumnType::kFloat || column.length > 0 || column.default_value.empty()) return;
+  Cursor cursor(column.default_value);
+  const Value value = ReadValue(cursor);
+  if (value.kind != ValueKind::kReal) return;
+  const auto rounded = static_cast<float>(ReadWhole<double>(fmt::format("{:.6g}", value.real())).value_or(0));
+  if (rounded != value.real()) column.default_value = sure ? Encoded(Value::Real(rounded)) : "";
+}
 
 std::string StoredNumber(const Literal& literal, const Column& column, const Dialect& dialect) {
   const std::string number = NumberText(literal, column.type == ColumnType::kInteger);

@@ -90,8 +90,19 @@ bool MayHaveLostCharacters(const Literal& literal, const Column& column, const D
   if (!dialect.printed || literal.kind != Literal::Kind::kText || literal.text.find('?') == std::string::npos) {
     return false;
   }
-  return HoldsAllUnicode(column.charset) || column.charset == "binary" ||
+  return literal.in_brackets || HoldsAllUnicode(column.charset) || column.charset == "binary" ||
          (IsBinary(column.type) && !dialect.is_mariadb());
+}
+
+// An expression is stored as text and read again, and the servers garble escapes and character sets on the way.
+bool MayBeGarbled(const Literal& literal, const Column& column, const Dialect& dialect) {
+  const bool is_expression = dialect.is_mariadb() ? IsLarge(column.type) : literal.in_brackets;
+  if (!is_expression || literal.kind != Literal::Kind::kText) return false;
+  if (dialect.is_mariadb() && literal.is_introduced) return true;
+  const bool may_be_any_text = !dialect.is_mariadb() && literal.charset == "utf8mb4";
+  return std::ranges::any_of(literal.text, [&](unsigned char byte) {
+    return byte < ' ' || byte == '\\' || (byte >= 0x80 && !may_be_any_text);
+  });
 }
 
 }  // namespace
@@ -114,7 +125,10 @@ std::optional<std::string> LiteralText(const Literal& literal, const std::string
 std::string StoredValue(const Literal& literal, const Column& column, const Dialect& dialect) {
   using enum ColumnType;
   if (literal.kind == Literal::Kind::kNull) return ImplicitValue(column);
-  if (literal.kind == Literal::Kind::kExpression || MayHaveLostCharacters(literal, column, dialect)) return "";
+  if (literal.kind == Literal::Kind::kExpression || MayHaveLostCharacters(literal, column, dialect) ||
+      MayBeGarbled(literal, column, dialect)) {
+    return "";
+  }
   if (column.type == kDate || column.type == kDateTime || column.type == kTimestamp || column.type == kTime) {
     return StoredTemporal(literal, column, dialect);
   }

@@ -21,6 +21,10 @@ std::string ImplicitValue(const Column& column);
 // The default of `before` once a conversion of its character set has made it `after`.
 std::string ConvertedDefault(const Column& before, const Column& after);
 
+// When the server writes a table's definition anew, it rounds each FLOAT's default to six digits. If it is not `sure`
+// that it did, a default that this would change is no longer known.
+void ReprintDefault(Column& column, bool sure);
+
 // A string or a number in UTF-8, if it has no other meaning. Plain bytes are taken to be in `bytes_charset`.
 std::optional<std::string> LiteralText(const Literal& literal, const std::string& bytes_charset);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,7 @@ struct Literal {
   std::string charset;          // Of `text`, for a string.
   std::uint32_t precision = 0;  // Of NOW().
   bool is_typed = false;        // As in DATE '2020-01-02'.
+  bool is_introduced = false;   // As in _latin1'a'.
   bool in_brackets = false;
 };
 
@@ -51,12 +53,13 @@ struct ColumnSpec {
   std::string after;
 };
 
-// RENAME COLUMN, or ALTER COLUMN that sets or drops a default.
+// RENAME COLUMN, or ALTER COLUMN that sets the visibility or else sets or drops a default.
 struct ColumnEdit {
   std::string column;
   std::string new_name;
   std::optional<Literal> default_value;
   bool conditional = false;
+  std::optional<bool> invisible;
 };
 
 struct IndexSpec {
@@ -105,6 +108,7 @@ struct TableSpec {
   std::string engine;
   std::optional<bool> versioned;
   bool is_sequence = false;
+  bool is_copy = false;                     // CREATE TABLE LIKE.
   bool ignore = false;                      // ALTER IGNORE.
   bool restricts_rows = false;              // It has a check or a partitioning, which a row may fail.
   std::optional<TableName> new_name;        // RENAME TO.
@@ -113,6 +117,11 @@ struct TableSpec {
   std::string unreadable;                   // Why a clause was not understood.
   std::optional<TableName> filled_table;    // It got a partition's rows.
   std::optional<TableName> absorbed_table;  // It became a partition.
+
+  [[nodiscard]] bool Drops(DropSpec::Kind kind, std::string_view dropped) const {
+    return std::ranges::any_of(drops,
+                               [&](const DropSpec& drop) { return drop.kind == kind && SameName(drop.name, dropped); });
+  }
 };
 
 Literal ParseLiteral(Tokens& tokens);

@@ -1,0 +1,1 @@
+binlogsync_test(schema_test schema binlog test_generate test_support)
