@@ -20,6 +20,7 @@ add_subdirectory(snapshot)
 add_subdirectory(miner)
 add_subdirectory(loader)
 add_subdirectory(cli)
+add_subdirectory(packaging)
 
 if(BINLOGSYNC_TESTS)
   enable_testing()

@@ -1,11 +1,12 @@
 # Only the two URLs are needed. docs/configuration.md describes every key.
+# Percent-encode a password in a URL (@ is %40), or keep it in a file of its own and name that as password_file.
 # The commented lines show a key's default, or an example where they say so.
 
 # name: default
 # log_level: info
 
 source:
-  url: mysql://cdc:${MYSQL_PASSWORD}@127.0.0.1:3306/shop
+  url: mysql://cdc:PASSWORD@127.0.0.1:3306/shop
   # databases: [crm, "shop_*"]        # Example: more databases.
   # exclude: ["*_old", crm.sessions]  # Example.
 

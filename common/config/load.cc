@@ -10,6 +10,7 @@
 #include "common/config/greenplum_settings.h"
 #include "common/config/my_cfg.h"
 #include "common/config/setting.h"
+#include "common/config/system_files.h"
 #include "common/config/table_settings.h"
 #include "common/config/text_file.h"
 #include "common/config/urls.h"
@@ -241,6 +242,7 @@ Config ParseConfig(const std::string& yaml, const std::filesystem::path& file, C
   if (!target && use == ConfigUse::kReadSource) target.emplace();
   if (!source) whole.Refuse("source.url is missing", "add `url: mysql://user@host/database` under `source:`");
   if (!target) whole.Refuse("target.url is missing", "add `url: postgresql://user@host/database` under `target:`");
+  if (config.state_directory.empty() && IsSystemConfig(file)) config.state_directory = SystemStateDirectory(file);
   At(whole, [&] { SetServers(config, *source, *target); });
   return config;
 }

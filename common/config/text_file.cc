@@ -23,8 +23,11 @@ std::string ReadSmallFile(const std::filesystem::path& path) {
   std::string text(kMostFileBytes, '\0');
   if (file) file.read(text.data(), static_cast<std::streamsize>(text.size()));
   if (!file.eof()) {
+    const char* remedy = !file && errno == EACCES
+                             ? "use sudo, or let this user read it; the systemd units read as the group binlogsync"
+                             : "check the path";
     const std::string cause = file ? "it is too large" : std::generic_category().message(errno);
-    throw Error(ErrorCode::kConfig, fmt::format("cannot read {}: {}", path.string(), cause), "check the path");
+    throw Error(ErrorCode::kConfig, fmt::format("cannot read {}: {}", path.string(), cause), remedy);
   }
   return text.substr(0, static_cast<std::size_t>(file.gcount()));
 }

@@ -13,6 +13,8 @@
 #include "common/config/load.h"
 #include "common/config/urls.h"
 #include "common/model/error.h"
+#include "common/program/manual.h"
+#include "common/program/service_account.h"
 
 namespace binlogsync {
 namespace {
@@ -71,18 +73,19 @@ void WipePasswords(char* word) {
 
 class CommandLine {
  public:
-  CommandLine(const std::string& name, const std::string& help) : app_(help, name) { AddCommonFlags(app_); }
-
-  void SetOnlyVerb(const Verb& verb) {
-    AddFlags(app_, verb);
-    chosen_ = &verb;
+  // A `program` with no work of its own needs verbs.
+  explicit CommandLine(Verb program) : program_(std::move(program)), app_(program_.help, program_.name) {
+    if (program_.action || program_.file_action) chosen_ = &program_;
+    AddFlags(app_, program_);
+    app_.add_flag_callback("--man", [this] { PrintManPage(); })->group("");  // For the installation.
+    app_.footer(fmt::format("Exit codes: 0 done, 1 failed, 2 wrong usage or config. More: man {}", program_.name));
   }
 
   void AddVerb(const Verb& verb) {
     CLI::App& command = *app_.add_subcommand(verb.name, verb.help)->group("Commands");
     command.callback([this, &verb] { chosen_ = &verb; });
-    AddCommonFlags(command);
     AddFlags(command, verb);
+    verbs_.push_back(&verb);
     app_.require_subcommand(0, 1);
   }
 
@@ -104,19 +107,33 @@ class CommandLine {
   }
 
  private:
-  void AddCommonFlags(CLI::App& command) {
-    command.set_version_flag("--version", app_.get_name() + " " BINLOGSYNC_VERSION);
-    const std::string file_help = fmt::format("The config file (default: ./{}, then ./{}, then {})",
-                                              kDefaultConfigFiles[0], kDefaultConfigFiles[1], kDefaultConfigFiles[2]);
-    command.add_option("-c,--config", file_, file_help)->type_name("FILE");
-    command.add_option("--source", source_, "In place of a file: mysql://user:password@host/database")
-        ->type_name("URL");
-    command.add_option("--target", target_, "With --source: postgresql://user:password@host/database")
-        ->type_name("URL");
+  std::vector<Flag> ConfigFlags(const Verb& verb) {
+    std::vector<Flag> flags{{"-c,--config",
+                             fmt::format("The config file (default: ./{}, then ./{}, then {})", kDefaultConfigFiles[0],
+                                         kDefaultConfigFiles[1], kDefaultConfigFiles[2]),
+                             &file_, "FILE"}};
+    if (verb.file_action) return flags;
+    flags.push_back({"--source", "In place of a file: mysql://user:password@host/database", &source_, "URL"});
+    flags.push_back({"--target", "With --source: postgresql://user:password@host/database", &target_, "URL"});
+    return flags;
   }
 
-  static void AddFlags(CLI::App& command, const Verb& verb) {
-    for (const Flag& flag : verb.flags) {
+  void AddFlags(CLI::App& command, const Verb& verb) {
+    command.set_version_flag("--version", app_.get_name() + " " BINLOGSYNC_VERSION);
+    AddFlags(command, ConfigFlags(verb));
+    AddFlags(command, verb.flags);
+  }
+
+  [[noreturn]] void PrintManPage() {
+    Verb described = program_;
+    std::ranges::copy(ConfigFlags(program_), std::back_inserter(described.flags));
+    described.flags.push_back({"-h,--help", "Print a summary of the flags"});
+    described.flags.push_back({"--version", "Print the version"});
+    throw CLI::CallForVersion(ManPage(described, verbs_, BINLOGSYNC_VERSION), kExitDone);
+  }
+
+  static void AddFlags(CLI::App& command, const std::vector<Flag>& flags) {
+    for (const Flag& flag : flags) {
       const auto add = [&]<class Value>(Value* value) {
         if constexpr (std::is_same_v<Value, bool>) {
           command.add_flag(flag.name, *value, flag.help);
@@ -178,16 +195,15 @@ class CommandLine {
     if (!source_.empty() && !file_.empty()) RefuseUsage("--source and --target cannot be combined with a config file");
     if (!source_.empty()) return ConfigFromUrls(source_, target_);
     if (file_.find("://") != std::string::npos) RefuseUsage("-c takes a file; a URL goes after --source or --target");
-    if (!file_.empty()) return LoadConfig(file_, chosen_->use);
-    for (const char* file : kDefaultConfigFiles) {
-      if (std::filesystem::exists(file)) return LoadConfig(file, chosen_->use);
-    }
-    throw Error(ErrorCode::kConfig,
-                fmt::format("there is no ./{}, ./{} or {}", kDefaultConfigFiles[0], kDefaultConfigFiles[1],
-                            kDefaultConfigFiles[2]),
-                "pass -c FILE, or --source URL --target URL");
+    const std::filesystem::path file = file_.empty() ? FindConfigFile() : std::filesystem::path(file_);
+    ShareServiceCredentials(file);
+    Config config = LoadConfig(file, chosen_->use);
+    if (chosen_->use == ConfigUse::kReplicate) ActAsService(file, config);
+    return config;
   }
 
+  Verb program_;
+  std::vector<const Verb*> verbs_;
   CLI::App app_;
   const Verb* chosen_ = nullptr;
   std::string file_;
@@ -197,20 +213,26 @@ class CommandLine {
 
 }  // namespace
 
-int RunDaemon(const Verb& daemon, int argc, char** argv) {
-  CommandLine command_line(daemon.name, daemon.help);
-  command_line.SetOnlyVerb(daemon);
-  return command_line.Run({argv, argv + argc}, kExitDone);
+std::filesystem::path FindConfigFile() {
+  std::error_code failure;
+  for (const char* file : kDefaultConfigFiles) {
+    if (std::filesystem::exists(file, failure)) return file;
+  }
+  if (failure) return kDefaultConfigFiles.back();  // Reading it says what stands in the way.
+  throw Error(ErrorCode::kConfig,
+              fmt::format("there is no ./{}, ./{} or {}", kDefaultConfigFiles[0], kDefaultConfigFiles[1],
+                          kDefaultConfigFiles[2]),
+              "pass -c FILE, or --source URL --target URL");
 }
 
-int RunTool(const Verb& tool, int argc, char** argv) {
-  CommandLine command_line(tool.name, tool.help);
-  command_line.SetOnlyVerb(tool);
-  return command_line.Run({argv, argv + argc}, kExitFailed);
+int RunDaemon(const Verb& daemon, int argc, char** argv) {
+  return CommandLine(daemon).Run({argv, argv + argc}, kExitDone);
 }
+
+int RunTool(const Verb& tool, int argc, char** argv) { return CommandLine(tool).Run({argv, argv + argc}, kExitFailed); }
 
 int RunVerbs(const std::string& name, const std::string& help, const std::vector<Verb>& verbs, int argc, char** argv) {
-  CommandLine command_line(name, help);
+  CommandLine command_line(Verb{name, help});
   for (const Verb& verb : verbs) command_line.AddVerb(verb);
   return command_line.Run({argv, argv + argc}, kExitFailed);
 }

@@ -45,6 +45,9 @@ struct Verb {
   std::function<int(const std::filesystem::path& file)> file_action;
 };
 
+// The config file for when there is no -c. Throws kConfig if there is none.
+std::filesystem::path FindConfigFile();
+
 // Call these from main before any thread is started. They overwrite the passwords in `argv`.
 
 // For a program with one job.

@@ -89,6 +89,16 @@ void CreatePassableFolders(const fs::path& folder) {
   }
 }
 
+// libpq splits a host at commas.
+bool IsUsableAsHost(const std::string& folder) {
+  return folder.size() <= kLongestSocketFolder && folder.find(',') == std::string::npos;
+}
+
+std::string ConnectionThrough(const std::string& socket_folder) {
+  return ConnectionString(
+      {{"host", socket_folder}, {"hostaddr", ""}, {"port", "5432"}, {"user", "binlogsync"}, {"dbname", "postgres"}});
+}
+
 }  // namespace
 
 class StagingServer::Private {
@@ -100,13 +110,9 @@ class StagingServer::Private {
         programs_(ProgramsFor(data_)),
         folder_handle_(CreateFolders(), O_PATH),
         users_(folder_ / "users.lock", O_RDONLY) {
-    // libpq splits a host at commas.
-    const bool is_usable =
-        data_.native().size() <= kLongestSocketFolder && data_.native().find(',') == std::string::npos;
-    const std::string host =
-        is_usable ? data_.native() : fmt::format("/proc/self/fd/{}/server/data", folder_handle_.descriptor());
-    connection_ = ConnectionString(
-        {{"host", host}, {"hostaddr", ""}, {"port", "5432"}, {"user", "binlogsync"}, {"dbname", "postgres"}});
+    connection_ = ConnectionThrough(IsUsableAsHost(data_)
+                                        ? data_.native()
+                                        : fmt::format("/proc/self/fd/{}/server/data", folder_handle_.descriptor()));
 
     users_.LockShared();
     try {
@@ -246,6 +252,15 @@ class StagingServer::Private {
 
 StagingServer::StagingServer(const Config& config) : connection_(config.staging.connection) {
   if (!connection_.empty()) return;
+  if (const char* unit = std::getenv("BINLOGSYNC_STAGING_UNIT")) {
+    const fs::path data = config.state_directory / "staging/server/data";
+    if (!IsUsableAsHost(data)) {
+      throw Error(ErrorCode::kConfig, fmt::format("the socket of {} cannot be reached in {}", unit, data.string()),
+                  "set state_directory to a shorter path with no comma");
+    }
+    connection_ = ConnectionThrough(data);
+    return;
+  }
   try {
     private_ = std::make_unique<Private>(config.state_directory);
   } catch (const fs::filesystem_error& error) {

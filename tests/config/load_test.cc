@@ -100,9 +100,8 @@ tables:
 }
 
 TEST(Load, TheExampleIsValidWithEveryLineUncommented) {
-  setenv("MYSQL_PASSWORD", "secret", 1);
   const std::string example = test::ReadFile(SOURCE_DIRECTORY "/config/binlogsync.example.yaml");
-  EXPECT_EQ(ParseConfig(example).source.address.password, "secret");
+  EXPECT_EQ(ParseConfig(example).source.address.password, "PASSWORD");
 
   std::istringstream lines(example.substr(example.find("\n\n")));
   std::string uncommented;

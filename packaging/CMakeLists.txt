@@ -1,0 +1,20 @@
+set(programs binlog_miner binlog_loader binlog_staging binlogsync)
+if(TARGET mysql2pgsql)
+  list(APPEND programs mysql2pgsql)
+endif()
+add_custom_target(programs DEPENDS ${programs})
+
+install(TARGETS ${programs} DESTINATION bin)
+install(DIRECTORY ../config/ DESTINATION share/binlogsync)
+install(FILES ../README.md DESTINATION share/doc/binlogsync)
+install(DIRECTORY ../docs DESTINATION share/doc/binlogsync)
+install(FILES ../systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME binlogsync.conf)
+foreach(program ${programs})
+  install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME ${program})
+endforeach()
+
+install(CODE "
+  set(programs ${programs})
+  set(program_folder [[${CMAKE_RUNTIME_OUTPUT_DIRECTORY}]])
+  set(systemd_folder [[${PROJECT_SOURCE_DIR}/systemd]])")
+install(SCRIPT install.cmake)
