@@ -28,6 +28,12 @@ eventually() {
   done
 }
 
+add_setting() {
+  mkdir -p "/run/systemd/system/$1.service.d"
+  printf '[Service]\n%s\n' "$2" >"/run/systemd/system/$1.service.d/override.conf"
+  systemctl daemon-reload
+}
+
 # Arguments: source database, target database, further lines.
 two_urls() { printf 'source:\n  url: %s\ntarget:\n  url: %s\n%b' "$source_url/$1" "$target_url/$2" "${3-}"; }
 
@@ -91,7 +97,7 @@ first_start() {
   systemctl enable --quiet --now "${daemons[@]}"
   replicates
   grep -q binlog_staging.service "/proc/$(staging_server)/cgroup"
-  is "$(pgrep -cu root '^binlog_')" 0
+  not pgrep -u root '^binlog_'
 }
 
 commands_as_root() {
@@ -222,6 +228,26 @@ credentials() {
   systemctl restart binlog_{miner,loader}{,@crm}
   all_replicate
   not journal_has 'binlog_*' hunter
+}
+
+encrypted_credential() {
+  systemd-creds encrypt --name=binlogsync.crm.source /etc/credstore/binlogsync.crm.source /opt/encrypted 2>/dev/null
+  rm /etc/credstore/binlogsync.crm.source
+  for unit in binlog_{miner,loader}@crm; do
+    add_setting "$unit" LoadCredentialEncrypted=binlogsync.crm.source:/opt/encrypted
+    systemctl restart "$unit"
+  done
+  all_replicate
+}
+
+other_disk() {
+  systemctl stop binlog_{miner,loader}@hr
+  install -d -o binlogsync /data/hr
+  echo 'state_directory: /data/hr' >>/etc/binlogsync/hr.yaml
+  add_setting binlog_staging@hr ReadWritePaths=/data/hr
+  systemctl start binlog_{miner,loader}@hr
+  all_replicate
+  test -f /data/hr/staging/server/data/postmaster.pid
 }
 
 # The staging unit is not restarted, and must still be the one that the daemons look for.

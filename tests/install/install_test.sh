@@ -19,7 +19,7 @@ completions() {
   source "share/bash-completion/completions/$1"
   complete -p "$1" >/dev/null
   (set +eE && trap - ERR && _binlogsync "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}" && true
-    printf '%s\n' "${COMPREPLY[@]}" | LC_ALL=C sort | xargs)
+    printf '%s\n' "${COMPREPLY[@]}" | LC_ALL=C sort | paste -sd ' ')
 }
 
 is "$(grep -v "^$prefix/" "$2/install_manifest.txt" || true)" ''
