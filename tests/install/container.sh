@@ -7,6 +7,7 @@ trap 'echo "line $LINENO: $BASH_COMMAND" >&2; ((BASH_SUBSHELL > 0)) || journalct
 
 readonly config=/etc/binlogsync/binlogsync.yaml daemons=(binlog_miner binlog_loader)
 readonly source_url=mysql://cdc:hunter2@127.0.0.1 target_url=postgresql://etl:hunter3@127.0.0.1
+readonly no_metrics='metrics: {miner: off, loader: off}\n'
 
 not() { ! "$@"; }
 is() { [[ $1 == "$2" ]] || { echo "found '$1' in place of '$2'" >&2 && false; }; }
@@ -172,7 +173,7 @@ stop_and_start() {
 
 two_instances() {
   for name in crm hr; do
-    (umask 027 && two_urls $name dw "name: $name\n" >/etc/binlogsync/$name.yaml)
+    (umask 027 && two_urls $name dw "name: $name\n$no_metrics" >/etc/binlogsync/$name.yaml)
     systemctl enable --quiet --now binlog_{miner,loader}@$name
   done
   all_replicate
@@ -224,7 +225,7 @@ credentials() {
     echo hunter3 | tee binlogsync.target >binlogsync.crm.target
   )
   two_urls shop dw | without_passwords '' >$config
-  two_urls crm dw 'name: crm\n' | without_passwords .crm >/etc/binlogsync/crm.yaml
+  two_urls crm dw "name: crm\n$no_metrics" | without_passwords .crm >/etc/binlogsync/crm.yaml
   systemctl restart binlog_{miner,loader}{,@crm}
   all_replicate
   not journal_has 'binlog_*' hunter
