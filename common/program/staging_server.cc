@@ -206,7 +206,9 @@ class StagingServer::Private {
     // The lock proves these stale, even if the process number in them is in use again.
     fs::remove(data_ / "postmaster.pid");
     fs::remove(data_ / ".s.PGSQL.5432.lock");
-    std::vector<std::string> words{"setsid", "--fork", programs_ / "postgres", "-D", data_};
+    // PostgreSQL would report to systemd in the name of this process's unit.
+    std::vector<std::string> words{"setsid", "--fork", "env", "-u", "NOTIFY_SOCKET", programs_ / "postgres",
+                                   "-D",     data_};
     words.insert(words.end(), kServerSettings.begin(), kServerSettings.end());
     Run(words, lock.descriptor());
     return true;

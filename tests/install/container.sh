@@ -99,6 +99,7 @@ first_start() {
   replicates
   grep -q binlog_staging.service "/proc/$(staging_server)/cgroup"
   not pgrep -u root '^binlog_'
+  not journal_has binlog_staging 'reception only permitted'
 }
 
 commands_as_root() {
