@@ -107,8 +107,9 @@ ServerError Connection::ErrorOf(const pg_result* result) const {
   const bool is_staging = role_ == Role::kStaging;
   const std::string_view who = is_staging ? "staging" : "target";
   const std::string cause = fmt::format("{}: {}", who, message);
+  const bool lost_segment = message.starts_with("gang was lost");  // Greenplum gives that no state of its own.
   const Error error =
-      MayPass(sql_state) || PQstatus(handle_.get()) != CONNECTION_OK
+      MayPass(sql_state) || lost_segment || PQstatus(handle_.get()) != CONNECTION_OK
           ? Error(is_staging ? ErrorCode::kStagingUnavailable : ErrorCode::kTargetUnavailable, cause,
                   sql_state.empty() ? fmt::format("check that the server is up and that {}.url is right", who) : "")
           : Error(is_staging ? ErrorCode::kStagingRefused : ErrorCode::kTargetRefused, cause,

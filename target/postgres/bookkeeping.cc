@@ -11,16 +11,6 @@ namespace {
 
 constexpr int kTargetFormat = 1;
 
-constexpr const char* kCreateBookkeeping = R"(
-  CREATE TABLE binlogsync.target_format (version integer NOT NULL);
-  CREATE TABLE binlogsync.checkpoint (pipeline text PRIMARY KEY, revision bigint NOT NULL, body bytea NOT NULL);
-  CREATE TABLE binlogsync.target_records (
-    pipeline text, kind text, name text, body bytea NOT NULL, PRIMARY KEY (pipeline, kind, name));
-  CREATE TABLE binlogsync.altered_values (
-    pipeline text NOT NULL, table_name text NOT NULL, key text NOT NULL, column_name text NOT NULL,
-    bytes bytea NOT NULL, recorded_at timestamptz NOT NULL DEFAULT now());
-  CREATE INDEX ON binlogsync.altered_values (pipeline, table_name);)";
-
 bool HasBookkeeping(Connection& connection) {
   return connection.Run("SELECT FROM pg_tables WHERE schemaname = 'binlogsync' AND tablename = 'target_format'")
              .rows() > 0;
@@ -38,10 +28,11 @@ Connection ConnectToTarget(const Config& config) {
   }
   // Each is set only where the server has it. The last makes the server notice a killed loader within a statement.
   connection.Execute(
-      "SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES ('jit', 'off'), "
-      "('plan_cache_mode', 'force_custom_plan'), ('work_mem', '64MB'), ('maintenance_work_mem', '256MB'), "
-      "('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'), "
-      "('client_connection_check_interval', '1s')) s(name, wanted) USING (name)");
+      fmt::format("SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES {}, "
+                  "('plan_cache_mode', 'force_custom_plan'), ('work_mem', '64MB'), ('maintenance_work_mem', '256MB'), "
+                  "('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'), "
+                  "('client_connection_check_interval', '1s')) s(name, wanted) USING (name)",
+                  DialectOf(connection).settings));
   return connection;
 }
 
@@ -50,8 +41,8 @@ void PrepareBookkeeping(Connection& connection) {
     connection.Execute("BEGIN; SELECT pg_advisory_xact_lock(hashtext('binlogsync schema'))");
     if (!HasBookkeeping(connection)) {
       EnsureSchema(connection, std::string(kBookkeepingSchema));
-      connection.Execute(
-          fmt::format("{} INSERT INTO binlogsync.target_format VALUES ({})", kCreateBookkeeping, kTargetFormat));
+      connection.Execute(fmt::format("{} INSERT INTO binlogsync.target_format VALUES ({})",
+                                     DialectOf(connection).create_bookkeeping, kTargetFormat));
     }
     connection.Execute("COMMIT");
   }
@@ -70,13 +61,9 @@ void EnsureSchema(Connection& connection, const std::string& name) {
   }
 }
 
-Step InsertRecordStep(const std::string& pipeline, const std::string& kind, const std::string& name, std::string body) {
-  Step step{
-      .query = {"INSERT INTO binlogsync.target_records SELECT $1::text, $2::text, $3::text, $4::bytea WHERE NOT EXISTS "
-                "(SELECT FROM binlogsync.target_records WHERE pipeline = $1 AND kind = $2 AND name = $3)",
-                {pipeline, kind, name}},
-      .expected_rows = 1,
-      .shortfall = Step::Shortfall::kSuperseded};
+Step RecordStep(const char* sql, const std::string& pipeline, const std::string& kind, const std::string& name,
+                std::string body) {
+  Step step{.query = {sql, {pipeline, kind, name}}, .expected_rows = 1, .shortfall = Step::Shortfall::kSuperseded};
   step.buffers.push_back(std::move(body));
   step.BindBuffers();
   return step;

@@ -18,8 +18,9 @@ void PrepareBookkeeping(Connection& connection);
 // Creates a schema if it is missing, which takes a privilege that using one does not.
 void EnsureSchema(Connection& connection, const std::string& name);
 
-// Falls short of its one expected row, and so throws kSuperseded, if the record exists.
-Step InsertRecordStep(const std::string& pipeline, const std::string& kind, const std::string& name, std::string body);
+// Runs one of the dialect's statements that write a record. Throws kSuperseded if it writes none.
+Step RecordStep(const char* sql, const std::string& pipeline, const std::string& kind, const std::string& name,
+                std::string body);
 
 Step AlteredValuesStep(const std::string& pipeline, const TableName& table, std::span<const AlteredValue> altered);
 

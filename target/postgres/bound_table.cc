@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "target/postgres/sql_list.h"
 #include "target/target.h"
 
 namespace binlogsync::postgres {
@@ -26,12 +27,32 @@ bool IsTextual(const LayoutColumn& column, const BoundColumn& bound) {
          (bound.wire.type == "text" || bound.wire.type.starts_with("character"));
 }
 
+std::optional<std::string_view> MergeMark(const LayoutColumn& column, const BoundColumn& bound) {
+  using enum ColumnType;
+  constexpr std::string_view kAnything;
+  constexpr std::string_view kMinusInfinity("\x80\0\0\0", 4);
+  constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
+  if (!column.type_override.empty() || bound.actual.type != DeclaredType(column)) return kAnything;
+  const std::string& charset = column.actual_charset.empty() ? column.source.charset : column.actual_charset;
+  switch (column.source.type) {
+    case kDate:
+    case kDateTime:
+    case kTimestamp: return kMinusInfinity;
+    case kChar:
+    case kVarchar:
+    case kText:
+      // Other character sets have several codes for one character.
+      return charset.starts_with("utf8") || charset == "latin1" ? kReplacementCharacter : kAnything;
+    case kEnum:
+    case kSet: return kAnything;
+    default: return std::nullopt;
+  }
+}
+
 // A unique index that does not cover the key is one that rows can swap values in.
 bool HasOtherUniqueIndex(Connection& connection, const Layout& layout, const BoundTable& table) {
-  std::string key_numbers;
-  for (const std::uint32_t place : table.key) {
-    key_numbers += fmt::format("{}{}", key_numbers.empty() ? "" : ",", table.columns[place].actual.number);
-  }
+  const std::string key_numbers = Listed(
+      table.key_numbers(), [](int number) { return std::to_string(number); }, ",");
   std::array query{Query{fmt::format("SELECT FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = {} "
                                      "AND indisunique AND i.relname NOT LIKE 'binlogsync\\_%' "
                                      "AND NOT string_to_array(indkey::text, ' ') @> string_to_array($3, ',')",
@@ -54,10 +75,10 @@ const ActualColumn* ActualTable::Find(const LayoutColumn& column) const {
 
 ActualTable ReadActualTable(Connection& connection, const Layout& layout) {
   const std::array query{
-      Query{fmt::format(
-                "SELECT attname::text, attnum, format_type(atttypid, NULL), format_type(atttypid, atttypmod), "
-                "attnotnull FROM pg_attribute WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-                kTableByName),
+      Query{fmt::format("SELECT attname::text, attnum, format_type(atttypid, NULL), format_type(atttypid, atttypmod), "
+                        "attnotnull, attrelid::bigint FROM pg_attribute WHERE attrelid = {} AND attnum > 0 AND NOT "
+                        "attisdropped ORDER BY attnum",
+                        kTableByName),
             NameOf(layout)}};
   const std::vector<Result> results = connection.RunPipelined(query);
   const Result& rows = results[0];
@@ -65,6 +86,7 @@ ActualTable ReadActualTable(Connection& connection, const Layout& layout) {
   for (int row = 0; row < rows.rows(); ++row) {
     table.columns.push_back({rows.Text(row, 0), static_cast<int>(rows.Integer(row, 1)), rows.Text(row, 2),
                              rows.Text(row, 3), rows.Integer(row, 4) != 0});
+    table.oid = rows.Integer(row, 5);
   }
   return table;
 }
@@ -73,6 +95,26 @@ std::vector<Wire> BoundTable::wires() const {
   std::vector<Wire> all;
   for (const BoundColumn& column : columns) all.push_back(column.wire);
   return all;
+}
+
+std::vector<int> BoundTable::key_numbers() const {
+  std::vector<int> numbers;
+  numbers.reserve(key.size());
+  for (const std::uint32_t place : key) numbers.push_back(columns[place].actual.number);
+  return numbers;
+}
+
+bool BoundTable::can_enforce_key() const {
+  std::vector<int> plain;
+  for (const std::uint32_t place : key) {
+    if (!columns[place].digested) plain.push_back(columns[place].actual.number);
+  }
+  return !placement.append_optimized && !placement.partitioned && placement.KeepsTogether(plain);
+}
+
+bool BoundTable::needs_key_check() const {
+  return !can_enforce_key() &&
+         std::ranges::any_of(key, [this](std::uint32_t place) { return columns[place].merge_mark.has_value(); });
 }
 
 BoundTable Bind(Connection& connection, const Layout& layout) {
@@ -93,13 +135,16 @@ BoundTable Bind(Connection& connection, const Layout& layout) {
     mapped[found - actual.columns.data()] = true;
     BoundColumn& bound = table.columns.emplace_back(QuoteName(found->name), *found, WireFor(column, found->base_type));
     if (IsTextual(column, bound)) bound.fold_function = FoldFunctionName(column.source.collation);
+    bound.merge_mark = MergeMark(column, bound);
   }
   for (std::size_t place = 0; place < mapped.size(); ++place) {
-    if (!mapped[place]) table.extra_columns.push_back(QuoteName(actual.columns[place].name));
+    if (!mapped[place]) table.extra_columns.push_back(actual.columns[place]);
   }
   if (IsTooLongToIndex(layout, layout.key)) {
     for (const std::uint32_t place : layout.key) table.columns[place].digested = IsLongColumn(layout.columns[place]);
   }
+  table.oid = actual.oid;
+  table.placement = ReadPlacement(connection, table.sql_name);
   table.has_other_unique_index = !layout.key.empty() && HasOtherUniqueIndex(connection, layout, table);
   return table;
 }

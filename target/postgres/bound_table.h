@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/model/layout.h"
 #include "common/postgres/connection.h"
+#include "target/postgres/placement.h"
 #include "target/postgres/types.h"
 
 namespace binlogsync::postgres {
@@ -22,6 +24,7 @@ struct ActualColumn {
 struct ActualTable {
   std::string sql_name;
   std::vector<ActualColumn> columns;  // Empty if there is no such table.
+  std::int64_t oid = 0;
 
   // By the name that the column would get here, or else by that name in another letter case.
   [[nodiscard]] const ActualColumn* Find(const LayoutColumn& column) const;
@@ -35,6 +38,8 @@ struct BoundColumn {
   Wire wire;
   bool digested = false;      // A key column that is too long for an index, which holds its digest.
   std::string fold_function;  // Of a text column: brings it to one spelling of its source collation.
+  // Set if two source values can become one here: what the cell of such a value contains.
+  std::optional<std::string_view> merge_mark;
 
   [[nodiscard]] bool needs_cast() const { return wire.type != actual.base_type; }
 };
@@ -45,8 +50,16 @@ struct BoundTable {
   std::string sql_name;
   std::vector<BoundColumn> columns;  // As in the layout.
   std::vector<std::uint32_t> key;
-  std::vector<std::string> extra_columns;  // The user's, quoted.
+  std::vector<ActualColumn> extra_columns;  // The user's.
   bool has_other_unique_index = false;
+  std::int64_t oid = 0;
+  Placement placement;
+
+  [[nodiscard]] std::vector<int> key_numbers() const;
+  // Whether the server can have a unique index on the key.
+  [[nodiscard]] bool can_enforce_key() const;
+  // Whether it cannot, and the source's own check is not enough.
+  [[nodiscard]] bool needs_key_check() const;
 
   [[nodiscard]] std::vector<Wire> wires() const;
 };

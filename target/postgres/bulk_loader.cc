@@ -14,7 +14,8 @@ class PostgresBulkLoader final : public BulkLoader {
  public:
   explicit PostgresBulkLoader(const Config& config) : pipeline_(config.name), connection_(ConnectToTarget(config)) {
     // Rows and their receipt are lost together or not at all, and the commit that publishes them flushes both.
-    connection_.Execute("SET synchronous_commit = off");
+    // Not so on Greenplum, where that commit may flush other segments.
+    if (!DialectOf(connection_).is_greenplum) connection_.Execute("SET synchronous_commit = off");
   }
 
   RowEncoder& Begin(const Layout& into, const std::string& kind, const std::string& receipt) override {
@@ -22,7 +23,7 @@ class PostgresBulkLoader final : public BulkLoader {
     table_ = Bind(connection_, into);
     encoder_ = MakeRowEncoder(into, table_.wires());
     connection_.Execute("BEGIN");
-    Run(InsertRecordStep(pipeline_, kind, receipt, ""));
+    Run(RecordStep(DialectOf(connection_).insert_record, pipeline_, kind, receipt, ""));
     return *encoder_;
   }
 
@@ -43,7 +44,7 @@ class PostgresBulkLoader final : public BulkLoader {
 
   void BuildIndexes(const Layout& table) override {
     source_ = table.source;
-    Explaining([&] { CreateMissingIndexes(connection_, table); });
+    Explaining([&] { FinishFilling(connection_, table); });
   }
 
   void Interrupt() override { connection_.Interrupt(); }

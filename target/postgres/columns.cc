@@ -63,8 +63,27 @@ class ColumnEdit {
       const std::string type = DeclaredType(now);
       if (actual == nullptr || KeepsActualType(was, now, *actual)) return;
       const std::string name = QuoteName(actual->name);
-      Alter(fmt::format("ALTER COLUMN {} TYPE {} USING {}::{}", name, type, rows == Rows::kNone ? "NULL" : name, type));
+      AlterType(*actual, fmt::format("ALTER COLUMN {} TYPE {} USING {}::{}", name, type,
+                                     rows == Rows::kNone ? "NULL" : name, type));
     });
+  }
+
+  // Whether Greenplum spreads the table by its key, or by a part of it, with no setting that says otherwise.
+  [[nodiscard]] bool IsSpreadByKey() const {
+    const Placement placement = ReadPlacement(connection_, table_.sql_name);
+    const GreenplumOptions& options = after_.greenplum;
+    const bool is_chosen =
+        !options.distributed_by.empty() || options.distribution == GreenplumOptions::Distribution::kRandom;
+    if (is_chosen || placement.spread == Placement::Spread::kReplicated || !placement.on_greenplum()) return false;
+    return before_.key.empty() ? placement.distribution_key.empty() : placement.KeepsTogether(KeyNumbers(before_));
+  }
+
+  void SpreadByNewKey() {
+    const std::vector<int> key = KeyNumbers(after_);
+    if (ReadPlacement(connection_, table_.sql_name).KeepsTogether(key) || HasUsersUniqueIndex(connection_, after_))
+      return;
+    DropOwnIndexes(connection_, after_);
+    Distribute(key);
   }
 
   void Add(Rows rows) {
@@ -101,6 +120,35 @@ class ColumnEdit {
 
   void Alter(const std::string& clause) {
     connection_.Execute(fmt::format("ALTER TABLE {} {}", table_.sql_name, clause));
+  }
+
+  // Greenplum changes the type of no column that is indexed or that places rows.
+  void AlterType(const ActualColumn& column, const std::string& clause) {
+    const Placement placement = ReadPlacement(connection_, table_.sql_name);
+    if (!placement.on_greenplum()) return Alter(clause);
+    const std::vector<std::string> rebuilds = DropIndexesOn(connection_, before_, column.number);
+    const bool places_rows = std::ranges::count(placement.distribution_key, column.number) != 0;
+    if (places_rows) Distribute({});
+    Alter(clause);
+    if (places_rows) Distribute(placement.distribution_key);
+    for (const std::string& rebuild : rebuilds) connection_.Execute(rebuild);
+  }
+
+  void Distribute(const std::vector<int>& numbers) {
+    std::vector<std::string> names;
+    names.reserve(numbers.size());
+    for (const int number : numbers) {
+      names.push_back(QuoteName(std::ranges::find(table_.columns, number, &ActualColumn::number)->name));
+    }
+    Alter("SET " + DistributionClause(names));
+  }
+
+  [[nodiscard]] std::vector<int> KeyNumbers(const Layout& layout) const {
+    std::vector<int> numbers;
+    for (const std::uint32_t place : layout.key) {
+      if (const ActualColumn* actual = table_.Find(layout.columns[place])) numbers.push_back(actual->number);
+    }
+    return numbers;
   }
 
   void RenameColumn(const std::string& from, const std::string& to) {
@@ -162,11 +210,13 @@ bool KeepsActualType(const LayoutColumn& was, const LayoutColumn& now, const Act
 void ChangeColumns(Connection& connection, const Layout& before, const Layout& after,
                    std::span<const ColumnChange> changes, OnDrop on_drop, Rows rows) {
   ColumnEdit edit(connection, before, after, changes);
+  const bool respreads = edit.KeyChanged() && edit.IsSpreadByKey();
   if (edit.KeyChanged()) DropAdoptedKey(connection, before);
   edit.RemoveDropped(on_drop);
   edit.Rename();
   edit.Retype(rows);
   edit.Add(rows);
+  if (respreads) edit.SpreadByNewKey();
   DropUnwantedIndexes(connection, after);
   edit.FollowNullability();
 }

@@ -5,6 +5,23 @@
 #include <algorithm>
 
 namespace binlogsync::postgres {
+namespace {
+
+Error KeyCollision(const std::string& cause, const std::string& table) {
+  return {ErrorCode::kKeyCollision, cause,
+          fmt::format("if the key holds impossible dates, or text with NUL or undecodable bytes, set "
+                      "tables.{0}.columns.<column>.type to text or bytea; if the row was written in the target, run "
+                      "binlogsync resync {0}",
+                      table)};
+}
+
+}  // namespace
+
+void RequireNoSharedKey(const Result& shared, const std::string& table) {
+  if (shared.rows() == 0) return;
+  throw KeyCollision(fmt::format("{}: several rows would have the key {} in the target", table, shared.Bytes(0, 0)),
+                     table);
+}
 
 Error Explained(const ServerError& error, const std::string& table) {
   const std::string& state = error.sql_state();
@@ -12,13 +29,20 @@ Error Explained(const ServerError& error, const std::string& table) {
   std::string detail = error.detail();
   std::ranges::replace(detail, '\n', ' ');
   const std::string detailed = fmt::format("{}: {} ({})", table, error.what(), detail);
-  const bool is_our_key = std::string_view(error.what()).find("binlogsync_") != std::string_view::npos;
+  const std::string_view message = error.what();
+  const bool is_our_key = message.find("binlogsync_") != std::string_view::npos;
   if (state == "23505" && is_our_key) {
-    return {ErrorCode::kKeyCollision, detailed,
-            fmt::format("if the key holds impossible dates, or text with NUL or undecodable bytes, set "
-                        "tables.{0}.columns.<column>.type to text or bytea; if the row was written in the target, run "
-                        "binlogsync resync {0}",
-                        table)};
+    return KeyCollision(detailed, table);
+  }
+  if (state == "42P01" && message.find("pg_temp") != std::string_view::npos) {
+    return {ErrorCode::kTargetUnavailable,
+            "target: the session has lost its temporary tables, as when a segment fails"};
+  }
+  if (message.find("partitioning") != std::string_view::npos && message.find("column") != std::string_view::npos) {
+    return {ErrorCode::kTargetConflict, fmt::format("{}: {}", table, message),
+            fmt::format(
+                "drop the target table, see that its partitions in the config still fit, and run binlogsync resync {}",
+                table)};
   }
   if (state == "2BP01" || (state == "0A000" && !detail.empty())) {
     return {ErrorCode::kTargetConflict, detailed,
@@ -30,7 +54,6 @@ Error Explained(const ServerError& error, const std::string& table) {
   }
   if (state.starts_with("22") || state.starts_with("23") || state == "42846") {
     // A data exception quotes the value.
-    const std::string_view message = error.what();
     return {ErrorCode::kTargetRefused,
             fmt::format("{}: {}", table, state.starts_with("22") ? message.substr(0, message.find(": \"")) : message),
             "change the target column's type or constraint so that it takes the source's values"};

@@ -7,6 +7,8 @@
 
 #include "common/model/random_name.h"
 #include "target/postgres/bound_table.h"
+#include "target/postgres/dialect.h"
+#include "target/postgres/errors.h"
 #include "target/postgres/row_sql.h"
 #include "target/postgres/sql_list.h"
 
@@ -23,7 +25,7 @@ struct StandingIndex {
 };
 
 struct WantedIndex {
-  enum class Use { kKey, kLookup, kSecondary } use;
+  enum class Use { kKey, kUnenforcedKey, kLookup, kSecondary } use;
   std::string expressions;
   std::string numbers;  // Ascending and comma-separated; empty if it holds more than plain columns.
   std::string prefix;
@@ -79,14 +81,19 @@ std::vector<WantedIndex> WantedIndexes(const Layout& layout, const BoundTable& t
   std::vector<WantedIndex> wanted;
   const auto add = [&](WantedIndex::Use use, const Places& places) {
     WantedIndex index = Wanted(use, table, places);
-    const bool key_serves = !wanted.empty() && wanted[0].use == WantedIndex::Use::kKey &&
+    const bool key_serves = !wanted.empty() && wanted[0].use <= WantedIndex::Use::kUnenforcedKey &&
                             (wanted[0].expressions + ", ").starts_with(index.expressions + ", ");
     if (!key_serves && std::ranges::count(wanted, index.prefix, &WantedIndex::prefix) == 0) {
       wanted.push_back(std::move(index));
     }
   };
-  if (!layout.key.empty()) add(WantedIndex::Use::kKey, layout.key);
-  for (const Places& places : layout.lookups) add(WantedIndex::Use::kLookup, places);
+  // Append-optimized tables are scanned: to fetch a row by an index there is to decompress its whole block.
+  if (!table.placement.append_optimized) {
+    if (!layout.key.empty()) {
+      add(table.can_enforce_key() ? WantedIndex::Use::kKey : WantedIndex::Use::kUnenforcedKey, layout.key);
+    }
+    for (const Places& places : layout.lookups) add(WantedIndex::Use::kLookup, places);
+  }
   for (const Places& places : layout.indexes) {
     if (CanBeIndexed(layout, table, places)) add(WantedIndex::Use::kSecondary, places);
   }
@@ -123,6 +130,37 @@ void CreateMissingIndexes(Connection& connection, const Layout& layout) {
                                      wanted.expressions));
     }
   }
+  if (table.needs_key_check()) RequireNoSharedKey(connection.Run(AnySharedKeySql(table)), table.source_name);
+}
+
+void FinishFilling(Connection& connection, const Layout& layout) {
+  CreateMissingIndexes(connection, layout);
+  if (DialectOf(connection).is_greenplum) connection.Execute("ANALYZE " + SqlName(layout));
+}
+
+std::vector<std::string> DropIndexesOn(Connection& connection, const Layout& layout, int column_number) {
+  const Result rows = connection.Run(
+      "SELECT relname::text, conname::text, coalesce(pg_get_constraintdef(k.oid), pg_get_indexdef(indexrelid)) "
+      "FROM pg_index JOIN pg_class i ON i.oid = indexrelid "
+      "LEFT JOIN pg_constraint k ON conindid = indexrelid AND conrelid = indrelid AND contype <> 'f' "
+      "WHERE indrelid = $1::regclass AND ($2::int = ANY(indkey::int2[]) OR indexrelid IN (SELECT objid FROM pg_depend "
+      "WHERE classid = 'pg_class'::regclass AND refobjid = $1::regclass AND refobjsubid = $2::int))",
+      {SqlName(layout), column_number});
+  std::vector<std::string> rebuilds;
+  for (int row = 0; row < rows.rows(); ++row) {
+    const bool is_constraint = !rows.IsNull(row, 1);
+    const StandingIndex index{.name = rows.Text(row, is_constraint ? 1 : 0), .is_primary = is_constraint};
+    DropIndex(connection, layout, index);
+    if (index.is_ours()) continue;
+    const std::string add = fmt::format("ALTER TABLE {} ADD CONSTRAINT {} ", SqlName(layout), QuoteName(index.name));
+    rebuilds.push_back((is_constraint ? add : "") + rows.Text(row, 2));
+  }
+  return rebuilds;
+}
+
+bool HasUsersUniqueIndex(Connection& connection, const Layout& layout) {
+  return std::ranges::any_of(ReadIndexes(connection, layout),
+                             [](const StandingIndex& index) { return index.is_unique && !index.is_ours(); });
 }
 
 void DropUnwantedIndexes(Connection& connection, const Layout& layout) {

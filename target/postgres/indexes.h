@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "common/model/layout.h"
 #include "common/postgres/connection.h"
 
@@ -8,7 +11,16 @@
 namespace binlogsync::postgres {
 
 // Builds those that the layout wants and the table lacks. An index of the user's on the key serves as well.
+// Where no index can enforce the key, throws kKeyCollision if rows share one.
 void CreateMissingIndexes(Connection& connection, const Layout& layout);
+
+// The same for a table that has just got its rows, with statistics where the server gathers none by itself.
+void FinishFilling(Connection& connection, const Layout& layout);
+
+// Drops every index that involves the column. Returns the statements that make the user's again.
+std::vector<std::string> DropIndexesOn(Connection& connection, const Layout& layout, int column_number);
+
+bool HasUsersUniqueIndex(Connection& connection, const Layout& layout);
 
 // Drops binlogsync's indexes that the layout does not want.
 void DropUnwantedIndexes(Connection& connection, const Layout& layout);

@@ -1,26 +1,28 @@
 #include "target/postgres/postgres_target.h"
 
+#include <utility>
+
 #include "target/postgres/bookkeeping.h"
-#include "target/postgres/planner.h"
 #include "target/postgres/table_editor.h"
 #include "target/postgres/table_writer.h"
 
 namespace binlogsync::postgres {
 namespace {
 
+constexpr const char* kUpkeepRecords = "upkeep";
+
 class PostgresTarget final : public Target {
  public:
   explicit PostgresTarget(const Config& config)
       : pipeline_(config.name),
-        batching_{config.target.batch_bytes.value_or(std::uint64_t{16} << 20),
-                  config.target.batch_interval.value_or(std::chrono::milliseconds(0))},
         session_(ConnectToTarget(config)),
-        editor_(MakeTableEditor(session_, config.target.on_drop)) {
-    Connection& connection = session_.Settled();
-    PrepareBookkeeping(connection);
-    // DDL that waits for a long query holds up every later reader, so it gives up and is tried again.
-    connection.Execute("SET lock_timeout = '5s'");
-    connection.Execute(kPlanByProbing);
+        dialect_(session_.dialect()),
+        batching_{config.target.batch_bytes.value_or(dialect_.batching.bytes),
+                  config.target.batch_interval.value_or(dialect_.batching.interval)},
+        editor_(MakeTableEditor(session_, config.target.on_drop)),
+        upkeep_(pipeline_) {
+    PrepareBookkeeping(session_.Settled());
+    SetUpForBatches();
   }
 
   bool TryLock() override { return session_.Settled().TryLock("binlogsync loader " + pipeline_); }
@@ -28,46 +30,44 @@ class PostgresTarget final : public Target {
   [[nodiscard]] Batching batching() const override { return batching_; }
 
   std::map<std::string, std::string> Load(const std::string& kind) override {
-    const Result rows = session_.Settled().Run(
-        "SELECT name, body FROM binlogsync.target_records WHERE pipeline = $1 AND kind = $2", {pipeline_, kind});
+    const Result rows = session_.Settled().Run(dialect_.load_records, {pipeline_, kind});
     std::map<std::string, std::string> records;
     for (int row = 0; row < rows.rows(); ++row) records.emplace(rows.Text(row, 0), rows.Text(row, 1));
     return records;
   }
 
   void Put(const std::string& kind, const std::string& name, std::string body) override {
-    Erase(kind, name);
-    session_.Queue(InsertRecordStep(pipeline_, kind, name, std::move(body)));
+    const bool overwrites = dialect_.overwrite_record != nullptr;
+    if (!overwrites) Erase(kind, name);
+    session_.Queue(RecordStep(overwrites ? dialect_.overwrite_record : dialect_.insert_record, pipeline_, kind, name,
+                              std::move(body)));
   }
 
   void Erase(const std::string& kind, const std::string& name) override {
-    session_.Queue({.query = {"DELETE FROM binlogsync.target_records WHERE pipeline = $1 AND kind = $2 AND name = $3",
-                              {pipeline_, kind, name}}});
+    session_.Queue({.query = {dialect_.erase_record, {pipeline_, kind, name}}});
   }
 
   void EraseAll(const std::string& kind) override {
-    session_.Queue(
-        {.query = {"DELETE FROM binlogsync.target_records WHERE pipeline = $1 AND kind = $2", {pipeline_, kind}}});
+    session_.Queue({.query = {dialect_.erase_records, {pipeline_, kind}}});
   }
 
   std::optional<std::string> LoadCheckpoint() override {
-    const Result row =
-        session_.Settled().Run("SELECT revision, body FROM binlogsync.checkpoint WHERE pipeline = $1", {pipeline_});
+    const Result row = session_.Settled().Run(dialect_.load_checkpoint, {pipeline_});
     revision_ = row.rows() == 0 ? 0 : row.Integer(0, 0);
     return row.rows() == 0 ? std::nullopt : std::optional(row.Text(0, 1));
   }
 
   TableEditor& editor() override { return *editor_; }
 
-  std::unique_ptr<TableWriter> Open(const Layout& table) override { return OpenTableWriter(session_, table); }
+  std::unique_ptr<TableWriter> Open(const Layout& table) override { return OpenTableWriter(session_, upkeep_, table); }
 
   void RecordAltered(const TableName& table, std::span<const AlteredValue> altered) override {
     session_.Queue(AlteredValuesStep(pipeline_, table, altered));
   }
 
   void ForgetAltered(const TableName& table) override {
-    session_.Queue({.query = {"DELETE FROM binlogsync.altered_values WHERE pipeline = $1 AND table_name = $2",
-                              {pipeline_, table.ToString()}}});
+    session_.Queue({.query = {dialect_.forget_altered, {pipeline_, table.ToString()}}});
+    upkeep_.Hasten();
   }
 
   void Send() override { session_.Send(); }
@@ -75,30 +75,48 @@ class PostgresTarget final : public Target {
   void Commit(std::optional<std::string> checkpoint) override {
     if (checkpoint) {
       Step step{
-          .query = {revision_ == 0 ? "INSERT INTO binlogsync.checkpoint SELECT $1::text, $2::bigint + 1, $3::bytea "
-                                     "WHERE NOT EXISTS (SELECT FROM binlogsync.checkpoint WHERE pipeline = $1)"
-                                   : "UPDATE binlogsync.checkpoint SET revision = revision + 1, body = $3 "
-                                     "WHERE pipeline = $1 AND revision = $2",
-                    {pipeline_, revision_}},
+          .query = {revision_ == 0 ? dialect_.first_checkpoint : dialect_.next_checkpoint, {pipeline_, revision_}},
           .buffers = {std::move(*checkpoint)},
           .expected_rows = 1,
           .shortfall = Step::Shortfall::kSuperseded};
       step.BindBuffers();
       session_.Queue(std::move(step));
       ++revision_;
+      upkeep_.NoteCommit();
     }
     session_.Commit();
   }
 
   void Settle() override { session_.Settled(); }
 
-  void Maintain(bool /*is_last*/) override {}
+  void Maintain(bool is_last) override {
+    if (is_last) upkeep_.Hasten();
+    if (!dialect_.is_greenplum || !upkeep_.IsDue() || session_.in_transaction()) return;
+    if (!stored_wear_) upkeep_.AddStored(stored_wear_.emplace(Load(kUpkeepRecords)["wear"]));
+    upkeep_.Perform(session_.Settled());
+    SetUpForBatches();
+    if (const std::string wear = upkeep_.Serialize(); wear != std::exchange(*stored_wear_, wear)) {
+      Put(kUpkeepRecords, "wear", wear);
+      Commit(std::nullopt);
+      Settle();
+    }
+  }
 
  private:
+  void SetUpForBatches() {
+    Connection& connection = session_.Settled();
+    // DDL that waits for a long query holds up every later reader, so it gives up and is tried again.
+    connection.Execute("SET lock_timeout = '5s'");
+    connection.Execute(dialect_.plan_by_probing);
+  }
+
   std::string pipeline_;
-  Batching batching_;
   Session session_;
+  const Dialect& dialect_;
+  Batching batching_;
   std::unique_ptr<TableEditor> editor_;
+  Upkeep upkeep_;
+  std::optional<std::string> stored_wear_;
   std::int64_t revision_ = 0;
 };
 

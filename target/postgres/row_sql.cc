@@ -30,6 +30,12 @@ class Given {
     return *this;
   }
 
+  // With a further column `number` that counts the rows.
+  [[nodiscard]] std::string NumberedSql() const {
+    return fmt::format("unnest({}) WITH ORDINALITY s({}, number)", Listed(arrays_, std::identity()),
+                       Listed(names_, std::identity()));
+  }
+
   [[nodiscard]] std::string Sql() const {
     return fmt::format("unnest({}) s({})", Listed(arrays_, std::identity()), Listed(names_, std::identity()));
   }
@@ -83,8 +89,41 @@ std::string PatchedValue(const BoundTable& table, std::uint32_t place) {
                      table.columns[place].sql_name);
 }
 
-std::string GivenPatches(const BoundTable& table) {
-  return Given(table).Add(AllPlaces(table)).Add(table.key, 'k').Add("mask", "text").Sql();
+Given GivenPatches(const BoundTable& table) {
+  return Given(table).Add(AllPlaces(table)).Add(table.key, 'k').Add("mask", "text");
+}
+
+Given GivenCopies(const BoundTable& table) { return Given(table).Add(AllPlaces(table)).Add("copies", "bigint"); }
+
+// The user's own columns, each led by a comma.
+std::string ExtraNames(const BoundTable& table, std::string_view qualifier) {
+  std::string names;
+  for (const ActualColumn& extra : table.extra_columns)
+    names += fmt::format(", {}{}", qualifier, QuoteName(extra.name));
+  return names;
+}
+
+std::string PatchedValues(const BoundTable& table) {
+  return Listed(AllPlaces(table), [&](std::uint32_t place) { return PatchedValue(table, place); }) +
+         ExtraNames(table, "t.");
+}
+
+std::string InsertFromGiven(const BoundTable& table, const std::string& given) {
+  return fmt::format("INSERT INTO {} ({}) SELECT {} FROM {}", table.sql_name, ColumnNames(table),
+                     Listed(AllPlaces(table), [&](std::uint32_t place) { return GivenValue(table, place); }), given);
+}
+
+std::string SharedKeyIn(const BoundTable& table, const std::string& rest) {
+  const std::string key = Listed(table.key, [&](std::uint32_t place) { return "t." + table.columns[place].sql_name; });
+  return fmt::format("SELECT ROW({0})::text FROM {1} t{2} GROUP BY {0} HAVING count(*) > 1 LIMIT 1", key,
+                     table.sql_name, rest);
+}
+
+std::vector<std::string> AllTypes(const BoundTable& table) {
+  std::vector<std::string> types;
+  for (const BoundColumn& column : table.columns) types.push_back(column.actual.type);
+  for (const ActualColumn& extra : table.extra_columns) types.push_back(extra.type);
+  return types;
 }
 
 bool IsInteger(const std::string& type) { return type == "smallint" || type == "integer" || type == "bigint"; }
@@ -97,9 +136,16 @@ std::string IdenticalValue(const BoundTable& table, std::uint32_t place) {
   constexpr std::array<std::string_view, 6> kExact{"numeric", "text", "character varying", "bytea", "date", "uuid"};
   const bool exact = IsInteger(type) || type.starts_with("timestamp") || std::ranges::count(kExact, type) != 0;
   const std::string_view cast = exact ? "" : "::text";
-  const std::string given = GivenAsStored(table, place);
-  return column.actual.not_null ? fmt::format("t.{0}{2} = {1}{2}", column.sql_name, given, cast)
-                                : fmt::format("ARRAY[t.{0}{2}] = ARRAY[{1}{2}]", column.sql_name, given, cast);
+  const bool on_greenplum = table.placement.on_greenplum();
+  const std::string stored = WithAllDigits("t." + column.sql_name, column.actual, on_greenplum);
+  const std::string given = WithAllDigits(GivenAsStored(table, place), column.actual, on_greenplum);
+  return column.actual.not_null ? fmt::format("{0}{2} = {1}{2}", stored, given, cast)
+                                : fmt::format("ARRAY[{0}{2}] = ARRAY[{1}{2}]", stored, given, cast);
+}
+
+std::string IdenticalRow(const BoundTable& table) {
+  return Listed(
+      AllPlaces(table), [&](std::uint32_t place) { return IdenticalValue(table, place); }, " AND ");
 }
 
 }  // namespace
@@ -121,15 +167,18 @@ Wire ArrayElementWire(const Wire& wire) { return wire.type.ends_with("[]") ? kTe
 // Doubled, because the known ways to make two values with one MD5 do not survive that.
 std::string Digest(const std::string& expression) { return fmt::format("md5({0} || {0})", expression); }
 
+std::string WithAllDigits(const std::string& value, const ActualColumn& column, bool on_greenplum) {
+  if (!on_greenplum) return value;
+  if (column.base_type == "real" || column.base_type == "double precision") return fmt::format("float8send({})", value);
+  return column.base_type == "real[]" ? fmt::format("array_send({})", value) : value;
+}
+
 std::string CopySql(const BoundTable& table) {
   return fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)", table.sql_name, ColumnNames(table));
 }
 
 std::string InsertSql(const BoundTable& table) {
-  const Places all = AllPlaces(table);
-  return fmt::format("INSERT INTO {} ({}) SELECT {} FROM {}", table.sql_name, ColumnNames(table),
-                     Listed(all, [&](std::uint32_t place) { return GivenValue(table, place); }),
-                     Given(table).Add(all).Sql());
+  return InsertFromGiven(table, Given(table).Add(AllPlaces(table)).Sql());
 }
 
 std::string InsertMissingSql(const BoundTable& table) {
@@ -156,39 +205,77 @@ std::string PatchSql(const BoundTable& table) {
     return fmt::format("{} = {}", table.columns[place].sql_name, PatchedValue(table, place));
   };
   return fmt::format("UPDATE {} t SET {} FROM {} WHERE {}", table.sql_name, Listed(PlacesOutsideKey(table), assign),
-                     GivenPatches(table), SameKey(table, 'k'));
+                     GivenPatches(table).Sql(), SameKey(table, 'k'));
 }
 
 std::string RewriteSql(const BoundTable& table) {
-  std::string names = ColumnNames(table);
-  std::string values = Listed(AllPlaces(table), [&](std::uint32_t place) { return PatchedValue(table, place); });
-  for (const std::string& extra : table.extra_columns) {
-    names += ", " + extra;
-    values += ", t." + extra;
-  }
   // Counting the deleted rows first finishes the DELETE before the INSERT starts.
   return fmt::format(
       "WITH gone AS (DELETE FROM {0} t USING {1} WHERE {2} RETURNING {3}) "
       "INSERT INTO {0} ({4}) SELECT * FROM gone WHERE (SELECT count(*) FROM gone) > 0",
-      table.sql_name, GivenPatches(table), SameKey(table, 'k'), values, names);
+      table.sql_name, GivenPatches(table).Sql(), SameKey(table, 'k'), PatchedValues(table),
+      ColumnNames(table) + ExtraNames(table, ""));
 }
 
 std::string DeleteCopiesSql(const BoundTable& table, bool few_rows) {
-  const Places all = AllPlaces(table);
-  std::string condition = Listed(
-      all, [&](std::uint32_t place) { return IdenticalValue(table, place); }, " AND ");
+  std::string condition = IdenticalRow(table);
   const auto integer = std::ranges::find_if(
       table.columns, [](const BoundColumn& column) { return IsInteger(column.wire.type) && !column.needs_cast(); });
   if (few_rows && integer != table.columns.end()) {
     condition += fmt::format(" AND (t.{0} = ANY(${1}::{2}[]) OR t.{0} IS NULL)", integer->sql_name,
                              integer - table.columns.begin() + 1, integer->wire.type);
   }
+  if (table.placement.on_greenplum()) {
+    // A ctid is a place within one segment. With IN, the planner hashes the few places and not the table.
+    return fmt::format(
+        "DELETE FROM {0} d WHERE (d.gp_segment_id, d.tableoid, d.ctid) IN (SELECT segment, part, place FROM ("
+        "SELECT t.gp_segment_id AS segment, t.tableoid AS part, t.ctid AS place, s.copies, "
+        "row_number() OVER (PARTITION BY s.number) AS copy FROM {0} t JOIN {1} ON {2}) m WHERE m.copy <= m.copies)",
+        table.sql_name, GivenCopies(table).NumberedSql(), condition);
+  }
   return fmt::format(
       "DELETE FROM {0} d USING (SELECT t.tableoid AS part, t.ctid AS place, s.copies, "
       "row_number() OVER (PARTITION BY s.number) AS copy FROM {0} t "
       "JOIN (SELECT *, row_number() OVER () AS number FROM {1}) s ON {2}) m "
       "WHERE m.copy <= m.copies AND d.ctid = m.place AND d.tableoid = m.part",
-      table.sql_name, Given(table).Add(all).Add("copies", "bigint").Sql(), condition);
+      table.sql_name, GivenCopies(table).Sql(), condition);
+}
+
+std::string SharedKeySql(const BoundTable& table) {
+  return SharedKeyIn(table, fmt::format(", {} WHERE {}", Given(table).Add(table.key).Sql(), SameKey(table)));
+}
+
+std::string AnySharedKeySql(const BoundTable& table) { return SharedKeyIn(table, ""); }
+
+HoldingSql::HoldingSql(const BoundTable& table) {
+  const std::vector<std::string> types = AllTypes(table);
+  const auto column = [&](const std::string& type) { return fmt::format("c{}", &type - types.data()); };
+  const std::string definitions = Listed(types, [&](const std::string& type) { return column(type) + " " + type; });
+  name = fmt::format("pg_temp.held_{:016x}", std::hash<std::string>()(definitions));
+  create = fmt::format(
+      "CREATE TEMP TABLE {} (number bigint, {}) WITH (appendonly = false) ON COMMIT DELETE ROWS DISTRIBUTED RANDOMLY",
+      name, definitions);
+  put_back = fmt::format("INSERT INTO {} ({}{}) SELECT {} FROM {}", table.sql_name, ColumnNames(table),
+                         ExtraNames(table, ""), Listed(types, column), name);
+  clear = "DELETE FROM " + name;
+  if (table.key.empty()) {
+    const std::string values = Listed(table.columns, [](const BoundColumn& each) { return "t." + each.sql_name; });
+    hold = fmt::format(
+        "INSERT INTO {} SELECT * FROM (SELECT row_number() OVER (PARTITION BY s.number) - s.copies, {}{} "
+        "FROM {} t JOIN {} ON {}) m(beyond, {}) WHERE m.beyond > 0",
+        name, values, ExtraNames(table, "t."), table.sql_name, GivenCopies(table).NumberedSql(), IdenticalRow(table),
+        Listed(types, column));
+    remove = fmt::format("DELETE FROM {} t USING {} WHERE {}", table.sql_name, GivenCopies(table).Sql(),
+                         IdenticalRow(table));
+  } else {
+    const std::string given = GivenPatches(table).NumberedSql();
+    hold = fmt::format("INSERT INTO {} SELECT s.number, {} FROM {} t, {} WHERE {}", name, PatchedValues(table),
+                       table.sql_name, given, SameKey(table, 'k'));
+    remove = DeleteSql(table);
+    insert_missing =
+        fmt::format("{} WHERE strpos(s.mask, '0') = 0 AND NOT EXISTS (SELECT FROM {} h WHERE h.number = s.number)",
+                    InsertFromGiven(table, given), name);
+  }
 }
 
 std::string LookupExpression(const BoundColumn& column, const std::string& qualifier) {

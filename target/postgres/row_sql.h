@@ -26,6 +26,10 @@ Wire ArrayElementWire(const Wire& wire);
 // What an index holds of a value that may be too long for it.
 std::string Digest(const std::string& expression);
 
+// The value in a form whose text tells it from every other. Greenplum 6 does not pass extra_float_digits on to new
+// segment processes, which then print floats rounded.
+std::string WithAllDigits(const std::string& value, const ActualColumn& column, bool on_greenplum);
+
 std::string CopySql(const BoundTable& table);
 
 // All columns.
@@ -43,6 +47,27 @@ std::string RewriteSql(const BoundTable& table);
 
 // All columns, then a bigint count of copies. With `few_rows`, most of the table is passed over cheaply.
 std::string DeleteCopiesSql(const BoundTable& table, bool few_rows);
+
+// The key. Selects, as text, one of the given keys that several rows have.
+std::string SharedKeySql(const BoundTable& table);
+// The same among all rows, with no parameters.
+std::string AnySharedKeySql(const BoundTable& table);
+
+// Greenplum has no statement that both deletes and inserts, so rows wait in a temporary table while they are out of
+// their own. One serves all tables with the same types for a whole session, which keeps the catalogue from growing.
+struct HoldingSql {
+  explicit HoldingSql(const BoundTable& table);
+
+  std::string name;
+  std::string create;
+  // With a key, it holds patched rows and takes the parameters of PatchSql. With none, it holds the copies that are to
+  // stay and takes those of DeleteCopiesSql.
+  std::string hold;
+  std::string remove;  // The key; with none, as `hold`.
+  std::string put_back;
+  std::string insert_missing;  // As `hold`: the whole rows that it did not find.
+  std::string clear;
+};
 
 // The columns of `by`. It selects `wanted` in their wire types.
 std::string LookupSql(const BoundTable& table, const Places& by, bool by_collation, const Places& wanted);

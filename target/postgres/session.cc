@@ -50,6 +50,7 @@ void RunSteps(Connection& connection, std::span<const Step> steps, metrics::Tall
       const std::vector<Result> results = connection.RunPipelined(queries, &offset);
       for (; offset < results.size(); ++offset) {
         const Step& step = steps[first + offset];
+        if (step.finds_shared_key) RequireNoSharedKey(results[offset], step.table);
         const std::uint64_t affected = results[offset].affected_rows();
         if (affected < step.expected_rows) HandleShortfall(connection, step, step.expected_rows - affected, tally);
       }

@@ -2,11 +2,13 @@
 
 #include <future>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "common/postgres/connection.h"
 #include "common/service/metrics.h"
+#include "target/postgres/dialect.h"
 
 namespace binlogsync::postgres {
 
@@ -17,7 +19,8 @@ struct Step {
   Query query;
   std::vector<std::string> buffers;  // What binary parameters borrow, or the data of a COPY.
   bool is_copy = false;
-  std::string table;  // The source table, for messages.
+  bool finds_shared_key = false;  // Whether a row in its result is a key that several rows have.
+  std::string table;              // The source table, for messages.
 
   // What it means, and what to run with the same parameters, if fewer rows than this are affected.
   std::uint64_t expected_rows = 0;
@@ -34,7 +37,13 @@ void RunSteps(Connection& connection, std::span<const Step> steps, metrics::Tall
 // Runs a connection's writes in the background, so that the next batch is prepared while the server applies this one.
 class Session {
  public:
-  explicit Session(Connection connection) : connection_(std::move(connection)) {}
+  explicit Session(Connection connection) : connection_(std::move(connection)), dialect_(DialectOf(connection_)) {}
+
+  [[nodiscard]] const Dialect& dialect() const { return dialect_; }
+  [[nodiscard]] bool in_transaction() const { return in_transaction_; }
+
+  // True once for each name, when the caller is to create that temporary table.
+  bool LacksTemporaryTable(const std::string& name) { return temporary_tables_.insert(name).second; }
 
   void Queue(Step step);
   void Send();
@@ -52,6 +61,8 @@ class Session {
   void Start(bool commit);
 
   Connection connection_;
+  const Dialect& dialect_;
+  std::set<std::string> temporary_tables_;
   bool in_transaction_ = false;
   std::vector<Step> queued_;
   metrics::Tally tally_;       // Of the open transaction.

@@ -11,7 +11,6 @@
 #include "target/postgres/errors.h"
 #include "target/postgres/fold_function.h"
 #include "target/postgres/indexes.h"
-#include "target/postgres/planner.h"
 #include "target/postgres/row_buffers.h"
 #include "target/postgres/sql_list.h"
 
@@ -55,8 +54,10 @@ void CopyGrants(Connection& connection, const Layout& from, const Layout& to) {
 }
 
 std::string KeyAsText(const BoundTable& table, const std::string& qualifier) {
-  return fmt::format("ROW({})::text",
-                     Listed(table.key, [&](std::uint32_t place) { return qualifier + table.columns[place].sql_name; }));
+  return fmt::format("ROW({})::text", Listed(table.key, [&](std::uint32_t place) {
+                       return WithAllDigits(qualifier + table.columns[place].sql_name, table.columns[place].actual,
+                                            table.placement.on_greenplum());
+                     }));
 }
 
 // "INSERT INTO ... SELECT ... FROM ... n", for two tables with the same layout. `extras` are taken from a relation `e`.
@@ -102,7 +103,8 @@ class PostgresTableEditor final : public TableEditor {
         return ColumnDefinition(column, table, inherits ? actual->type : DeclaredType(column));
       });
       EnsureSchema(connection, FittedName(table.schema));
-      connection.Execute(fmt::format("CREATE TABLE {} ({})", SqlName(table), columns));
+      connection.Execute(fmt::format("CREATE TABLE {} ({}) {}", SqlName(table), columns,
+                                     on_greenplum() ? PlacementClauses(table) : ""));
     });
   }
 
@@ -162,6 +164,7 @@ class PostgresTableEditor final : public TableEditor {
         EnsureSchema(connection, FittedName(to.schema));
         connection.Execute(fmt::format("ALTER TABLE {} SET SCHEMA {}", SqlName(at), QuoteName(FittedName(to.schema))));
         at.schema = to.schema;
+        if (on_greenplum()) MovePartitions(connection, SqlName(at), QuoteName(FittedName(to.schema)));
       }
       if (at.name != to.name) rename(to.name);
     });
@@ -172,7 +175,7 @@ class PostgresTableEditor final : public TableEditor {
       if (IsPinned(connection, table)) {
         Create(aside, &table);
         connection.Execute(InsertFromSql(Bind(connection, aside), Bind(connection, table.layout), {}));
-        CreateMissingIndexes(connection, aside);
+        FinishFilling(connection, aside);
         CopyGrants(connection, table.layout, aside);
       } else {
         Move(table.layout, aside);
@@ -186,7 +189,10 @@ class PostgresTableEditor final : public TableEditor {
     const Layout replaced = incoming.At(table.layout);
     Edit(replaced, [&](Connection& connection) {
       if (Examine(table.layout) != Occupancy::kAbsent) {
-        if (IsPinned(connection, table)) return Refill(connection, table.layout, replaced, incoming);
+        // The settings for storage belong to the name, and the incoming table may have been made under another.
+        const bool is_stored_otherwise = on_greenplum() && incoming.greenplum != table.layout.greenplum;
+        if (is_stored_otherwise || IsPinned(connection, table))
+          return Refill(connection, table.layout, replaced, incoming);
         CopyGrants(connection, table.layout, incoming);
         Drop(table.layout);
       }
@@ -199,6 +205,8 @@ class PostgresTableEditor final : public TableEditor {
   }
 
  private:
+  [[nodiscard]] bool on_greenplum() const { return session_.dialect().is_greenplum; }
+
   template <class Work>
   void Edit(const Layout& table, Work work) {
     Connection& connection = session_.InTransaction();
@@ -214,10 +222,11 @@ class PostgresTableEditor final : public TableEditor {
   }
 
   // The slow way to replace a table, which keeps its identity and the values of the user's own columns.
-  void Refill(Connection& connection, const Layout& before, const Layout& after, const Layout& incoming) {
+  void Refill(Connection& connection, const Layout& before, Layout after, const Layout& incoming) {
     std::vector<std::string> extras;
-    connection.Execute(kPlanFreely);
+    connection.Execute(session_.dialect().plan_freely);
     if (!before.key.empty() && !after.key.empty()) extras = SaveExtraColumns(connection, before, after);
+    after.greenplum = before.greenplum;
     Reset(before, after);
     const BoundTable into = Bind(connection, after);
     const BoundTable from = Bind(connection, incoming);
@@ -230,8 +239,8 @@ class PostgresTableEditor final : public TableEditor {
           fmt::format("{} WHERE NOT EXISTS (SELECT FROM pg_temp.extras e WHERE {}); DROP TABLE pg_temp.extras",
                       InsertFromSql(into, from, {}), same_key));
     }
-    connection.Execute(kPlanByProbing);
-    CreateMissingIndexes(connection, after);
+    connection.Execute(session_.dialect().plan_by_probing);
+    FinishFilling(connection, after);
     Drop(incoming);
   }
 
@@ -248,13 +257,13 @@ class PostgresTableEditor final : public TableEditor {
     for (const std::uint32_t place : before.key) {
       const ActualColumn* column = actual.Find(before.columns[place]);
       if (column == nullptr) return {};
-      key += (key.empty() ? "" : ", ") + QuoteName(column->name);
+      key += (key.empty() ? "" : ", ") + WithAllDigits(QuoteName(column->name), *column, on_greenplum());
     }
     if (!extras.empty()) {
-      connection.Execute(
-          fmt::format("CREATE TEMP TABLE extras AS SELECT ROW({})::text AS binlogsync_key, {} FROM {}; "
-                      "ANALYZE pg_temp.extras",
-                      key, Listed(extras, std::identity()), actual.sql_name));
+      connection.Execute(fmt::format(
+          "CREATE TEMP TABLE extras AS SELECT ROW({})::text AS binlogsync_key, {} FROM {} {}; "
+          "ANALYZE pg_temp.extras",
+          key, Listed(extras, std::identity()), actual.sql_name, on_greenplum() ? DistributionClause({}) : ""));
     }
     return extras;
   }

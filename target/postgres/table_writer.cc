@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "common/model/cells.h"
-#include "target/postgres/planner.h"
 #include "target/postgres/row_buffers.h"
 #include "target/postgres/row_sql.h"
 
@@ -19,8 +20,9 @@ constexpr int kLookupPageRows = 10000;
 
 class PostgresTableWriter final : public TableWriter {
  public:
-  PostgresTableWriter(Session& session, const Layout& layout)
+  PostgresTableWriter(Session& session, Upkeep& upkeep, const Layout& layout)
       : session_(session),
+        upkeep_(upkeep),
         table_(Bind(session.Settled(), layout)),
         all_(AllPlaces(table_)),
         encoder_(MakeRowEncoder(layout, table_.wires())) {}
@@ -34,6 +36,7 @@ class PostgresTableWriter final : public TableWriter {
 
   void Apply(const TableDelta& delta) override {
     shortfall_ = delta.converging ? Step::Shortfall::kExpected : Step::Shortfall::kDrift;
+    if (table_.placement.on_greenplum()) return ApplyOnGreenplum(delta);
     if (!delta.deleted.empty()) QueueRows(delta.deleted, table_.key, Cached(delete_sql_, DeleteSql));
     if (!delta.surplus.empty()) RemoveCopies(delta.surplus);
     if (table_.has_other_unique_index) {
@@ -54,9 +57,11 @@ class PostgresTableWriter final : public TableWriter {
     for (const std::string_view value : lookup.values) arrays.Add(value);
     Step declare{.buffers = arrays.Take()};
     declare.BindBuffers();
+    Plan(scans());
     session_.InTransaction().Run(fmt::format("DECLARE {} NO SCROLL CURSOR FOR {}", cursor,
                                              LookupSql(table_, lookup.by, lookup.by_collation, lookup.wanted)),
                                  declare.query.params);
+    Plan(/*freely=*/false);
     for (bool more = true; more;) {
       std::vector<std::string> page =
           AsRows(session_.Settled().Run(fmt::format("FETCH {} FROM {}", kLookupPageRows, cursor)), lookup.wanted);
@@ -67,6 +72,112 @@ class PostgresTableWriter final : public TableWriter {
   }
 
  private:
+  // An append-optimized table has no index to probe, so each statement reads it all and should carry all that it can.
+  [[nodiscard]] bool scans() const { return table_.placement.append_optimized; }
+  [[nodiscard]] bool IsFull(const ColumnArrays& arrays) const { return arrays.full() && !scans(); }
+
+  // Back to probing before anyone else uses the session.
+  void Plan(bool freely) {
+    if (std::exchange(plans_freely_, freely) == freely) return;
+    session_.Queue({.query = {freely ? session_.dialect().plan_freely : session_.dialect().plan_by_probing}});
+  }
+
+  // Every segment gets all of a statement's parameters, while COPY sends each row to one. So a whole row is deleted by
+  // its key and inserted anew, which also takes it to another segment or partition where it has to go.
+  void ApplyOnGreenplum(const TableDelta& delta) {
+    const Placement& placement = table_.placement;
+    const bool replaces = table_.extra_columns.empty();
+    std::vector<std::string_view> added = delta.inserted;
+    if (replaces) added.insert(added.end(), delta.updated.begin(), delta.updated.end());
+    const std::size_t dead = delta.deleted.size() + delta.surplus.size() + delta.patched.size() + delta.updated.size();
+    upkeep_.Count(table_.oid, dead + delta.inserted.size(), dead);
+
+    Plan(scans() && dead > 0);
+    QueueKeys(delta.deleted, std::span(added).subspan(delta.inserted.size()));
+    if (!delta.surplus.empty()) RemoveCopies(delta.surplus);
+    if (!replaces && !delta.updated.empty()) {
+      RewriteAll(delta);
+    } else if (!delta.patched.empty()) {
+      const bool stay_in_place =
+          !delta.patches_move_rows && !placement.partitioned && placement.KeepsTogether(table_.key_numbers());
+      Patch(delta.patched, !stay_in_place || table_.has_other_unique_index);
+    }
+    if (!added.empty()) Insert(added);
+    if (table_.needs_key_check()) CheckKeys(delta);
+    Plan(/*freely=*/false);
+  }
+
+  // Deletes by keys, and by the keys of whole rows.
+  void QueueKeys(std::span<const std::string_view> keys, std::span<const std::string_view> rows) {
+    const std::string& sql = Cached(delete_sql_, DeleteSql);
+    ColumnArrays arrays(table_, table_.key);
+    const auto add = [&](std::string_view key) {
+      arrays.Add(key);
+      if (IsFull(arrays)) Queue(sql, arrays, arrays.rows());
+    };
+    for (const std::string_view key : keys) add(key);
+    for (const std::string_view row : rows) add(KeyOf(row));
+    if (arrays.rows() > 0) Queue(sql, arrays, arrays.rows());
+  }
+
+  // Valid until the next call.
+  const std::string& KeyOf(std::string_view row) {
+    SplitCells(row, cells_);
+    key_.clear();
+    for (const std::uint32_t place : table_.key) key_ += cells_[place];
+    return key_;
+  }
+
+  // Does the work of a unique index, for the few new keys that may stand for several in the source.
+  void CheckKeys(const TableDelta& delta) {
+    ColumnArrays arrays(table_, table_.key);
+    const auto consider = [&](std::string_view row) {
+      const std::string& key = KeyOf(row);
+      const auto is_marked = [&](std::uint32_t place) {
+        const std::optional<std::string_view>& mark = table_.columns[place].merge_mark;
+        return mark && CellBytes(cells_[place]).find(*mark) != std::string_view::npos;
+      };
+      if (std::ranges::any_of(table_.key, is_marked)) arrays.Add(key);
+    };
+    std::ranges::for_each(delta.inserted, consider);
+    if (delta.converging) std::ranges::for_each(delta.updated, consider);
+    if (delta.patches_move_rows) std::ranges::for_each(delta.patched, consider, &TableDelta::Update::row);
+    if (arrays.rows() == 0) return;
+    Step step{.query = {SharedKeySql(table_)},
+              .buffers = arrays.Take(),
+              .finds_shared_key = true,
+              .table = table_.source_name};
+    step.BindBuffers();
+    Plan(scans());
+    session_.Queue(std::move(step));
+  }
+
+  const HoldingSql& Holding() {
+    if (!holding_) holding_.emplace(table_);
+    if (session_.LacksTemporaryTable(holding_->name)) QueuePlain(holding_->create);
+    return *holding_;
+  }
+
+  void QueuePlain(const std::string& sql) { session_.Queue({.query = {sql}, .table = table_.source_name}); }
+
+  // What RewriteSql does, and the insertion of whole rows that were missing.
+  void RewriteByHolding(std::span<const TableDelta::Update> patches, ColumnArrays& arrays) {
+    const HoldingSql& sql = Holding();
+    const auto is_whole = [](const TableDelta::Update& patch) { return !HasUnloggedCell(patch.row); };
+    std::optional<ColumnArrays> again;
+    if (std::ranges::any_of(patches, is_whole)) again = arrays;
+    Queue(sql.hold, arrays, 0);
+    ColumnArrays keys(table_, table_.key);
+    for (const TableDelta::Update& patch : patches) keys.Add(patch.key);
+    Queue(sql.remove, keys, keys.rows());
+    QueuePlain(sql.put_back);
+    if (again) {
+      Plan(/*freely=*/true);
+      Queue(sql.insert_missing, *again, 0);
+    }
+    QueuePlain(sql.clear);
+  }
+
   const std::string& Cached(std::string& sql, std::string (*build)(const BoundTable&)) {
     if (sql.empty()) sql = build(table_);
     return sql;
@@ -113,7 +224,6 @@ class PostgresTableWriter final : public TableWriter {
   }
 
   void Patch(std::span<const TableDelta::Update> patches, bool all_at_once) {
-    const std::string& sql = all_at_once ? Cached(rewrite_sql_, RewriteSql) : Cached(patch_sql_, PatchSql);
     ColumnArrays arrays(table_, all_);
     for (const std::uint32_t place : table_.key) arrays.AddColumn(table_.columns[place].wire);
     arrays.AddColumn(kTextWire);
@@ -125,23 +235,27 @@ class PostgresTableWriter final : public TableWriter {
       arrays.Add(patch.row);
       arrays.Add(patch.key);
       arrays.Add(mask);
-      if ((arrays.full() && !all_at_once) || &patch == &patches.back()) Queue(sql, arrays, arrays.rows());
+      if (!all_at_once && (IsFull(arrays) || &patch == &patches.back())) {
+        Queue(Cached(patch_sql_, PatchSql), arrays, arrays.rows());
+      }
     }
+    if (!all_at_once) return;
+    if (table_.placement.on_greenplum()) return RewriteByHolding(patches, arrays);
+    Queue(Cached(rewrite_sql_, RewriteSql), arrays, arrays.rows());
   }
 
   // An UPDATE checks a user's unique index row by row, and would fail where rows swap their values.
   void RewriteAll(const TableDelta& delta) {
     std::vector<TableDelta::Update> patches = delta.patched;
     std::vector<std::string> keys(delta.updated.size());
-    std::vector<std::string_view> cells;
     for (std::size_t at = 0; at < keys.size(); ++at) {
-      SplitCells(delta.updated[at], cells);
-      for (const std::uint32_t place : table_.key) keys[at] += cells[place];
+      keys[at] = KeyOf(delta.updated[at]);
       patches.push_back({keys[at], delta.updated[at]});
     }
     if (!patches.empty()) Patch(patches, /*all_at_once=*/true);
     shortfall_ = Step::Shortfall::kExpected;
-    if (!delta.updated.empty()) QueueRows(delta.updated, all_, Cached(insert_missing_sql_, InsertMissingSql));
+    if (delta.updated.empty() || table_.placement.on_greenplum()) return;
+    QueueRows(delta.updated, all_, Cached(insert_missing_sql_, InsertMissingSql));
   }
 
   // One statement, and so one scan, however many rows go.
@@ -157,9 +271,19 @@ class PostgresTableWriter final : public TableWriter {
       arrays.Add(count);
       total += copies;
     }
-    session_.Queue({.query = {kPlanFreely}});
-    Queue(DeleteCopiesSql(table_, surplus.size() <= kFewRows), arrays, total);
-    session_.Queue({.query = {kPlanByProbing}});
+    Plan(/*freely=*/true);
+    if (table_.placement.spread == Placement::Spread::kReplicated) {
+      // Its rows have no ctid, so all copies go and the rest come back.
+      const HoldingSql& sql = Holding();
+      ColumnArrays again = arrays;
+      Queue(sql.hold, arrays, 0);
+      Queue(sql.remove, again, total);
+      QueuePlain(sql.put_back);
+      QueuePlain(sql.clear);
+    } else {
+      Queue(DeleteCopiesSql(table_, surplus.size() <= kFewRows), arrays, total);
+    }
+    Plan(/*freely=*/false);
   }
 
   [[nodiscard]] std::vector<std::string> AsRows(const Result& result, const Places& wanted) const {
@@ -180,10 +304,15 @@ class PostgresTableWriter final : public TableWriter {
   }
 
   Session& session_;
+  Upkeep& upkeep_;
   BoundTable table_;
   Places all_;
   std::unique_ptr<RowEncoder> encoder_;
   Step::Shortfall shortfall_ = Step::Shortfall::kDrift;
+  bool plans_freely_ = false;
+  std::vector<std::string_view> cells_;
+  std::string key_;
+  std::optional<HoldingSql> holding_;
   std::string insert_sql_;
   std::string insert_missing_sql_;
   std::string update_sql_;
@@ -194,8 +323,8 @@ class PostgresTableWriter final : public TableWriter {
 
 }  // namespace
 
-std::unique_ptr<TableWriter> OpenTableWriter(Session& session, const Layout& layout) {
-  return std::make_unique<PostgresTableWriter>(session, layout);
+std::unique_ptr<TableWriter> OpenTableWriter(Session& session, Upkeep& upkeep, const Layout& layout) {
+  return std::make_unique<PostgresTableWriter>(session, upkeep, layout);
 }
 
 }  // namespace binlogsync::postgres
