@@ -5,7 +5,8 @@
 //   -- stream                         What stands above arrives by snapshot, and what stands below by the binlog.
 //
 // Each runs twice: beside live daemons, and with them stopped, so that they meet each event when the source's schema
-// has already moved on.
+// has already moved on. With BINLOGSYNC_TEST_STORAGE set to heap, row or column, the target is the Greenplum of
+// tests/support/targets.h.
 
 #include <gtest/gtest.h>
 
@@ -13,6 +14,7 @@
 
 #include "tests/support/oracle.h"
 #include "tests/support/pipeline.h"
+#include "tests/support/targets.h"
 
 namespace binlogsync::test {
 namespace {
@@ -57,20 +59,24 @@ TEST_P(Replication, LeavesTheTargetEqual) {
   MySqlServer& source = SharedMySql(flavour, QueryLogOptions());
   static PostgresServer postgres({"fsync=off"});
   const std::string database = source.CreateDatabase();
-  const std::string target = postgres.CreateDatabase();
-  Pipeline pipeline({source.Url(database), postgres.Url(target), postgres.Url(postgres.CreateDatabase())});
+  const TargetKind kind = TargetKind::FromEnvironment();
+  SKIP_UNLESS_AVAILABLE(kind);
+  TargetServer& server = kind.is_greenplum() ? kind.server() : postgres;
+  const std::string target = server.CreateDatabase();
+  Pipeline pipeline(
+      {source.Url(database), server.Url(target), postgres.Url(postgres.CreateDatabase()), {}, kind.Settings()});
   const auto settle = live ? &Pipeline::Wait : &Pipeline::CatchUp;
 
   source.Run(text.substr(0, split), database);
   if (live) pipeline.Start();
   (pipeline.*settle)();
-  ASSERT_EQ(Difference(source, database, postgres, target), "") << "after the snapshot\n" << pipeline.Log();
+  ASSERT_EQ(Difference(source, database, server, target), "") << "after the snapshot\n" << pipeline.Log();
   ASSERT_NE(FindTableRead(source, database), "") << "the query log misses even the snapshot";
 
   ForgetQueries(source);
   source.Run(text.substr(split), database);
   (pipeline.*settle)();
-  EXPECT_EQ(Difference(source, database, postgres, target), "") << "after the stream\n" << pipeline.Log();
+  EXPECT_EQ(Difference(source, database, server, target), "") << "after the stream\n" << pipeline.Log();
   pipeline.Stop();
   if (text.find("-- may read the tables again") == std::string::npos) {
     EXPECT_EQ(FindTableRead(source, database), "") << "the binlog describes these changes in full\n" << pipeline.Log();

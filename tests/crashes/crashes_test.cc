@@ -11,6 +11,7 @@
 #include "common/mysql/connection.h"
 #include "tests/support/oracle.h"
 #include "tests/support/pipeline.h"
+#include "tests/support/targets.h"
 
 namespace binlogsync::test {
 namespace {
@@ -79,21 +80,23 @@ void KillAtRandom(Pipeline& pipeline, unsigned kills, std::mt19937& random) {
   }
 }
 
-class Crashes : public testing::TestWithParam<Flavour> {};
+class Crashes : public testing::TestWithParam<std::pair<Flavour, TargetKind>> {};
 
 TEST_P(Crashes, LoseNothingDoubleNothingAndTearNothing) {
-  SKIP_UNLESS_INSTALLED(GetParam());
+  const auto& [flavour, kind] = GetParam();
+  SKIP_UNLESS_INSTALLED(flavour);
+  SKIP_UNLESS_AVAILABLE(kind);
   const unsigned seed = FromEnvironment("BINLOGSYNC_SEED", 1);
   SCOPED_TRACE(fmt::format("seed {}", seed));
   std::mt19937 random(seed);
 
   Options options = QueryLogOptions();
   options.emplace_back("--max-binlog-size=256K");
-  MySqlServer source(GetParam(), options);
-  PostgresServer& postgres = SharedPostgres();
+  MySqlServer source(flavour, options);
+  TargetServer& postgres = kind.server();
   const std::string target = postgres.CreateDatabase();
   OpenAccounts(source);
-  Pipeline pipeline({source.Url("bank"), postgres.Url(target)});
+  Pipeline pipeline({source.Url("bank"), postgres.Url(target), "", {}, kind.Settings()});
 
   std::vector<std::jthread> clients;
   clients.reserve(kTellers + 1);
@@ -119,8 +122,12 @@ TEST_P(Crashes, LoseNothingDoubleNothingAndTearNothing) {
   EXPECT_GT(std::stoul(source.Run("SELECT count(*) FROM bank.ledger")), kAccounts);
 }
 
-INSTANTIATE_TEST_SUITE_P(On, Crashes, testing::Values(Flavour::kMySql84, Flavour::kMariaDb),
-                         [](const auto& each) { return TestName(each.param); });
+INSTANTIATE_TEST_SUITE_P(On, Crashes,
+                         testing::Values(std::pair(Flavour::kMySql84, TargetKind()),
+                                         std::pair(Flavour::kMariaDb, TargetKind()),
+                                         std::pair(Flavour::kMySql84, TargetKind{"heap"}),
+                                         std::pair(Flavour::kMariaDb, TargetKind{"column"})),
+                         [](const auto& each) { return TestName(each.param.first) + "_" + each.param.second.Name(); });
 
 }  // namespace
 }  // namespace binlogsync::test

@@ -165,7 +165,8 @@ class Comparison {
         "SELECT relname::text, attname::text, typname::text FROM pg_class c JOIN pg_namespace n ON n.oid = "
         "relnamespace "
         "JOIN pg_attribute ON attrelid = c.oid JOIN pg_type t ON t.oid = atttypid "
-        "WHERE nspname = $1 AND relkind IN ('r', 'p') AND attnum > 0",
+        "WHERE nspname = $1 AND relkind IN ('r', 'p') AND attnum > 0 AND c.oid NOT IN (SELECT inhrelid FROM "
+        "pg_inherits)",
         {database_});
     CatalogTables tables;
     for (int row = 0; row < rows.rows(); ++row)
@@ -237,7 +238,7 @@ class Comparison {
 
 }  // namespace
 
-std::string Difference(const MySqlServer& source, const std::string& database, const PostgresServer& target,
+std::string Difference(const MySqlServer& source, const std::string& database, const TargetServer& target,
                        const std::string& target_database) {
   return Comparison(source.root(), target.Connect(target_database), database).FirstDifference();
 }

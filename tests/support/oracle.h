@@ -10,7 +10,7 @@ namespace binlogsync::test {
 
 // The first difference in tables, columns, types or rows between `database` and the schema of that name in
 // `target_database`. Empty if they are equal.
-std::string Difference(const MySqlServer& source, const std::string& database, const PostgresServer& target,
+std::string Difference(const MySqlServer& source, const std::string& database, const TargetServer& target,
                        const std::string& target_database);
 
 // What a source needs for the two functions below.

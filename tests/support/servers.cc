@@ -218,7 +218,8 @@ bool MySqlServer::Answers() {
   return std::filesystem::exists(root().socket) && RunCommand(Client(""), "DO 1").status == 0;
 }
 
-PostgresServer::PostgresServer(const std::vector<std::string>& settings) : Server(SIGQUIT, postgres::ServerAccount()) {
+PostgresServer::PostgresServer(const std::vector<std::string>& settings)
+    : Server(SIGQUIT, postgres::ServerAccount()), TargetServer(port()) {
   Populate("postgres", {.words = {PostgresProgram("initdb"), "-D", data_directory(), "--username=postgres",
                                   "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"},
                         .account = postgres::ServerAccount()});
@@ -239,15 +240,15 @@ std::string PostgresServer::CreateDatabase() {
   return name;
 }
 
-std::string PostgresServer::Url(std::string_view database, std::string_view user) const {
-  return fmt::format("postgresql://{}@127.0.0.1:{}/{}", user, port(), database);
+std::string TargetServer::Url(std::string_view database, std::string_view user) const {
+  return fmt::format("postgresql://{}@127.0.0.1:{}/{}", user, target_port_, database);
 }
 
-postgres::Connection PostgresServer::Connect(std::string_view database, std::string_view user) const {
+postgres::Connection TargetServer::Connect(std::string_view database, std::string_view user) const {
   return {Url(database, user), postgres::Role::kTarget};
 }
 
-std::string PostgresServer::Run(std::string_view script, const std::string& database) {
+std::string TargetServer::Run(std::string_view script, const std::string& database) {
   const std::string session = "?client_encoding=UTF8&options=--timezone%3DUTC%20--client_min_messages%3Derror";
   return WithoutFinalLineBreak(OutputOf({.words = {PostgresProgram("psql"), "--no-psqlrc", "--quiet", "--no-align",
                                                    "--tuples-only", "--set=ON_ERROR_STOP=1", Url(database) + session}},

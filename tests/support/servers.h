@@ -120,22 +120,36 @@ class MySqlServer final : public Server {
   Flavour flavour_;
 };
 
-// Has default durability, and a user `cdc` who owns the databases made here but is no superuser.
-class PostgresServer final : public Server {
+// A server that speaks PostgreSQL's protocol, with a user `cdc` who owns the databases made here but is no superuser.
+class TargetServer {
  public:
-  // Each setting is "name=value".
-  explicit PostgresServer(const std::vector<std::string>& settings = {});
+  virtual ~TargetServer() = default;
 
   // Returns the name of a new, empty database.
-  std::string CreateDatabase();
+  virtual std::string CreateDatabase() = 0;
 
-  // For libpq and for config files. The superuser is "postgres".
+  // For libpq and for config files.
   [[nodiscard]] std::string Url(std::string_view database, std::string_view user = "cdc") const;
   [[nodiscard]] postgres::Connection Connect(std::string_view database, std::string_view user = "cdc") const;
 
   // Pipes a script to psql as `cdc`. Returns the rows that it printed, with `|` between fields, with no headings and
   // no final line break.
   std::string Run(std::string_view script, const std::string& database);
+
+ protected:
+  explicit TargetServer(std::uint16_t port) : target_port_(port) {}
+
+ private:
+  std::uint16_t target_port_;
+};
+
+// Has default durability. The superuser is "postgres".
+class PostgresServer final : public Server, public TargetServer {
+ public:
+  // Each setting is "name=value".
+  explicit PostgresServer(const std::vector<std::string>& settings = {});
+
+  std::string CreateDatabase() override;
 
  private:
   bool Answers() override;

@@ -1,0 +1,2 @@
+binlogsync_test(target_test test_support target target_postgres config)
+binlogsync_needs_programs(target_test)

@@ -1,0 +1,140 @@
+// What every target does with rows and schema changes, in every form of table, through the real programs.
+
+#include "tests/target/forms.h"
+
+namespace binlogsync::test {
+namespace {
+
+// Enough rows for COPY, on every segment and in every partition.
+constexpr const char* kMakeT =
+    "CREATE TABLE t (id INT PRIMARY KEY, k INT, day DATE, f FLOAT, name VARCHAR(20), KEY (name));"
+    "INSERT INTO t SELECT seq, seq % 7, '2020-01-01' + INTERVAL seq % 90 DAY, 1 + seq / 3000000, seq FROM "
+    "seq_1_to_600;";
+
+constexpr const char* kChangeT =
+    "UPDATE t SET k = k + 1, day = day + INTERVAL 20 DAY WHERE id > 100; DELETE FROM t WHERE id % 50 = 0;"
+    "INSERT INTO t (id, day) VALUES (1000, '0000-00-00'), (1001, NULL); UPDATE t SET id = id + 2000 WHERE id % 9 = 0;";
+
+constexpr const char* kPatchT =
+    "SET binlog_row_image = MINIMAL; UPDATE t SET k = 77, day = '2020-02-02' WHERE id BETWEEN 20 AND 40;";
+
+constexpr const char* kSwapKeysOfT =
+    "SET binlog_row_image = MINIMAL; UPDATE t SET id = 0 WHERE id = 1; UPDATE t SET id = 1 WHERE id = 2;"
+    "UPDATE t SET id = 2 WHERE id = 0; UPDATE t SET id = -id WHERE id BETWEEN 60 AND 80;";
+
+using Contract = FormFixture;
+
+TEST_P(Contract, RowsChangeMoveAndSwapKeys) {
+  Source(kMakeT);
+  ASSERT_EQ(Differs(), "");
+  EXPECT_EQ(Described("t"), GetParam().described);
+  for (const char* script : {kChangeT, kPatchT, kSwapKeysOfT}) EXPECT_EQ(DiffersAfter(script), "") << script;
+  // As text, floats may compare equal when they are not.
+  EXPECT_EQ(Target("SELECT count(DISTINCT f) FROM t"), source().Run("SELECT count(DISTINCT f) FROM t", database));
+}
+
+TEST_P(Contract, ATableWithNoKeyLosesJustTheRightCopies) {
+  Source(
+      "CREATE TABLE t (id INT, k INT, day DATE, f DOUBLE);"
+      "INSERT INTO t SELECT seq % 3, NULLIF(seq % 2, 0), '2020-01-20' + INTERVAL seq % 2 MONTH, 1 + seq % 5 * 3e-16 "
+      "FROM seq_1_to_600");
+  ASSERT_EQ(Differs(), "");
+  EXPECT_EQ(DiffersAfter("DELETE FROM t WHERE f = 1; DELETE FROM t WHERE id = 1 LIMIT 25; UPDATE t SET k = 5 LIMIT 70"),
+            "");
+  EXPECT_EQ(Target("SELECT count(*) FROM t WHERE f = 1"), "0");
+}
+
+TEST_P(Contract, CascadesFollowTheCollationAndLongKeysWork) {
+  Source(
+      "CREATE TABLE parent (name VARCHAR(700) PRIMARY KEY); CREATE TABLE t (id INT PRIMARY KEY, k INT, day DATE, "
+      "name VARCHAR(700), FOREIGN KEY (name) REFERENCES parent (name) ON DELETE CASCADE ON UPDATE CASCADE);"
+      "INSERT INTO parent VALUES ('abc'), ('é'), (REPEAT('😀', 700));"
+      "INSERT INTO t VALUES (1, 1, '2020-01-05', 'ABC'), (2, 2, NULL, 'E'), (3, 3, NULL, REPEAT('😀', 700))");
+  ASSERT_EQ(Differs(), "");
+  EXPECT_EQ(DiffersAfter("UPDATE parent SET name = 'x' WHERE name = 'abc'; INSERT INTO t VALUES (4, 4, NULL, 'X');"
+                         "DELETE FROM parent WHERE name <> 'x'"),
+            "");
+}
+
+TEST_P(Contract, KeysAndIndexedColumnsChangeInPlace) {
+  AddSetting("indexes: true");
+  Source(kMakeT);
+  ASSERT_EQ(Differs(), "");
+  Target("CREATE INDEX mine ON t (k, lower(name))");
+  EXPECT_EQ(
+      DiffersAfter(
+          "ALTER TABLE t MODIFY id BIGINT, MODIFY k BIGINT, MODIFY name VARCHAR(30), ADD n INT NOT NULL DEFAULT 4;" +
+          std::string(kChangeT)),
+      "");
+  EXPECT_EQ(Described("t"), GetParam().described);
+  EXPECT_EQ(Target("SELECT count(*) FROM pg_indexes WHERE indexname = 'mine'"), "1");
+  EXPECT_EQ(DiffersAfter("UPDATE t SET n = id; ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (n);"
+                         "UPDATE t SET id = 1 WHERE n < 99; ALTER TABLE t DROP id; DELETE FROM t WHERE n < 9"),
+            "");
+  if (GetParam().described.find("(id)") != std::string::npos) {
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "BY (n)", Described("t"));
+  }
+}
+
+TEST_P(Contract, CopiesAndSwapsKeepTheFormAndTheViews) {
+  Source(kMakeT);
+  ASSERT_EQ(Differs(), "");
+  const std::string swap =
+      "CREATE TABLE ghost LIKE t; INSERT INTO ghost SELECT * FROM t WHERE id % 2 = 0 OR id < 9; DELETE FROM ghost "
+      "LIMIT 1;"
+      "RENAME TABLE t TO old, ghost TO t; DELETE FROM old WHERE id < 50; DELETE FROM t LIMIT 1; DROP TABLE old";
+  for (const bool has_view : {false, true}) {
+    if (has_view) Target("CREATE VIEW public.seen AS SELECT id FROM t");
+    Target("DELETE FROM t WHERE id > 500");
+    EXPECT_EQ(pipeline->Run({"resync", "t"}).status, 0);
+    EXPECT_EQ(Differs(), "");
+    EXPECT_EQ(DiffersAfter(swap), "");
+    EXPECT_EQ(Described("t"), GetParam().described);
+  }
+  EXPECT_EQ(Target("SELECT count(*) FROM public.seen"), "300");
+  EXPECT_EQ(Target("SELECT count(*) FROM pg_tables WHERE tablename ~ '^(copy|renaming|moving)_'"), "0");
+}
+
+TEST_P(Contract, AUsersTableIsAdoptedWithItsOwnColumns) {
+  AddSetting("existing: adopt");
+  Source(kMakeT);
+  Target("CREATE TABLE t (note text DEFAULT 'new', id bigint, k int, day date, f real, name text) " +
+         GetParam().users_ddl + "; INSERT INTO t (note, id) VALUES ('old', 1), ('old', 101), ('gone', 5000)");
+  pipeline->CatchUp();
+  Target("DELETE FROM t WHERE id = 102");  // Drift, which the row's next change heals.
+  Source(std::string(kChangeT) + kSwapKeysOfT);
+  pipeline->CatchUp();
+  EXPECT_EQ(Target("SELECT id FROM t WHERE note <> 'new' ORDER BY id"), "2\n101");
+  EXPECT_EQ(Described("t"), GetParam().described);
+  Target("ALTER TABLE t DROP note");
+  EXPECT_EQ(Target("SELECT concat_ws(' ', id, k, name) FROM t ORDER BY id"),
+            source().Run("SELECT CONCAT_WS(' ', id, k, name) FROM t ORDER BY id", database));
+}
+
+TEST_P(Contract, KeysThatASubstitutionMergesStopTheStreamAndTheCopy) {
+  Source(
+      "CREATE TABLE t (day DATE PRIMARY KEY, k INT); CREATE TABLE texts (name VARCHAR(9) PRIMARY KEY);"
+      "INSERT INTO t VALUES ('2017-00-00', 1); INSERT INTO texts VALUES ('a\\0b')");
+  pipeline->CatchUp();
+  const auto stops_at = [&](const std::string& table) {
+    const Outcome outcome = pipeline->Run({"run", "--until-caught-up"});
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "key_collision", outcome.output);
+    EXPECT_EQ(Target("SELECT count(*) FROM " + table), "1");
+  };
+  Source("INSERT INTO texts VALUES (CONCAT('a', _utf8mb4 X'EFBFBD', 'b'))");
+  stops_at("texts");
+  Source("DELETE FROM texts LIMIT 1");
+  EXPECT_EQ(pipeline->Run({"resync", "texts"}).status, 0);
+  pipeline->CatchUp();
+
+  Source("INSERT INTO t VALUES ('2018-00-00', 2)");
+  stops_at("t");
+  EXPECT_EQ(pipeline->Run({"resync", "t"}).status, 0);
+  stops_at("t");
+}
+
+INSTANTIATE_FOR_FORMS(Contract, kOnPostgres, kHeap, kColumns, kRandomRows, kReplicated, kByOtherColumn, kPartitioned);
+
+}  // namespace
+}  // namespace binlogsync::test
