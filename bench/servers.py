@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
@@ -134,6 +135,7 @@ class Postgres(Server):
     """With fsync on. Its databases belong to `etl`, who is no superuser."""
 
     row_hash = "('x' || left(md5(concat_ws('|', id, k, c::text, pad::text)), 15))::bit(60)::bigint"
+    superuser = "postgres"
 
     def __init__(self) -> None:
         super().__init__(signal.SIGQUIT)
@@ -143,7 +145,7 @@ class Postgres(Server):
         self._databases_made = 0
 
     def _connect(self) -> Any:
-        connection = psycopg2.connect(host="127.0.0.1", port=self.port, user="postgres", dbname=self.database)
+        connection = psycopg2.connect(host="127.0.0.1", port=self.port, user=self.superuser, dbname=self.database)
         connection.autocommit = True
         return connection
 
@@ -165,3 +167,31 @@ class Postgres(Server):
         self.sql(f"CREATE DATABASE {name} OWNER etl", "CHECKPOINT")
         self.database = name
         return f"postgresql://etl@127.0.0.1:{self.port}/{name}"
+
+
+class Greenplum(Postgres):
+    """A throwaway cluster that already runs on loopback, and trusts `gpadmin` and `cdc`. Only its databases are ours."""
+
+    superuser = "gpadmin"
+
+    def __init__(self, port: int) -> None:
+        super().__init__()
+        self.port = port
+        self._databases: list[str] = []
+
+    def set_up(self) -> None:
+        if not self.sql("SELECT 1 FROM pg_roles WHERE rolname = 'cdc'"):
+            self.sql("CREATE ROLE cdc LOGIN")
+
+    def use_new_database(self) -> str:
+        name = f"bench_{uuid.uuid4().hex}"
+        self.sql(f"CREATE DATABASE {name} OWNER cdc", "CHECKPOINT")
+        self._databases.append(name)
+        self.database = name
+        return f"postgresql://cdc@127.0.0.1:{self.port}/{name}"
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        self.database = "postgres"
+        for name in self._databases:
+            self.sql(f"DROP DATABASE {name}")

@@ -1,19 +1,22 @@
 """binlogsync and its peers, behind what the workloads need of them."""
 
+import random
 import re
 import signal
 import tempfile
 import time
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from servers import MYSQL_PROGRAMS, MySql, Postgres, Word, Workspace, run
+from servers import MYSQL_PROGRAMS, MySql, Postgres, Word, Workspace, query, run
 
 PROGRAMS = Path(__file__).resolve().parent.parent / "build/bin"
 DAEMONS = ["binlog_miner", "binlog_loader"]
 FASTEST_REPLICA = ["--skip-log-bin", "--innodb-flush-log-at-trx-commit=2", "--innodb-log-writer-threads=OFF",
                    "--innodb-redo-log-capacity=2G", "--innodb-buffer-pool-size=2G"]
 PATIENCE_SECONDS = 3600
+TRANSACTIONS_PER_COMMIT = 250
 
 
 @dataclass
@@ -86,6 +89,32 @@ class Replica(MySql):
         waited = self.sql("START REPLICA", f"SELECT SOURCE_POS_WAIT('{file}', {offset}, {PATIENCE_SECONDS})")[0][0]
         if waited is None or waited < 0:
             raise RuntimeError(f"the replica stopped:\n{self.log.read_text()[-2000:]}")
+        return Timing(time.monotonic() - start)
+
+
+def apply_row_by_row(target: Postgres, tables: int, transactions: int) -> Timing:
+    """Makes oltp's changes with one prepared statement and one round trip each, and a commit for every 1,000.
+
+    It reads no binlog, so no tool that applies rows this way can be faster.
+    """
+    rows = target.sql("SELECT max(id) FROM sbtest.sbtest1")[0][0]
+    pick = random.Random(1).randint
+    statements = []
+    for number in range(1, transactions + 1):
+        table, moved = pick(1, tables), pick(1, rows)
+        values = f"{pick(1, rows)}, '{number:0119}', '{number:059}'"
+        statements += [f"EXECUTE update{table}({pick(1, rows)}, {values})" for _ in range(2)]
+        statements += [f"EXECUTE delete{table}({moved})", f"EXECUTE insert{table}({moved}, {values})"]
+        if number % TRANSACTIONS_PER_COMMIT == 0:
+            statements.append("COMMIT; BEGIN")
+    with closing(target.connect()) as connection:
+        for table in range(1, tables + 1):
+            name = f"sbtest.sbtest{table}"
+            query(connection, f"PREPARE update{table} AS UPDATE {name} SET k = $2, c = $3, pad = $4 WHERE id = $1",
+                  f"PREPARE delete{table} AS DELETE FROM {name} WHERE id = $1",
+                  f"PREPARE insert{table} AS INSERT INTO {name} VALUES ($1, $2, $3, $4)")
+        start = time.monotonic()
+        query(connection, "BEGIN", *statements, "COMMIT")
         return Timing(time.monotonic() - start)
 
 

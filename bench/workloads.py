@@ -8,8 +8,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 
-from servers import MySql, Postgres, Server, query, run
-from tools import FASTEST_REPLICA, Binlogsync, Replica, Timing, copy_by_binlogsync, copy_by_pgloader, copy_by_pipe
+from servers import Greenplum, MySql, Postgres, Server, query, run
+from tools import (FASTEST_REPLICA, Binlogsync, Replica, Timing, apply_row_by_row, copy_by_binlogsync, copy_by_pgloader,
+                   copy_by_pipe)
 
 COMMITS_PER_SECOND = 200
 POLL_SECONDS = 0.0002
@@ -22,6 +23,10 @@ class Settings:
     runs: int
     peers: bool
     indexes: bool
+    greenplum: int | None = None  # Its port, if it is the target.
+
+    def new_target(self) -> Postgres:
+        return Greenplum(self.greenplum) if self.greenplum else Postgres()
 
     def scaled(self, count: int) -> int:
         return max(round(count * self.scale), 100)
@@ -67,7 +72,7 @@ def snapshot(settings: Settings) -> Iterator[Result]:
 
     def measure(tool: str, copy: Callable[[MySql, Postgres], Timing], source: MySql) -> Result:
         timings = []
-        with Postgres() as target:
+        with settings.new_target() as target:
             for _ in range(settings.runs):
                 timings.append(copy(source, target))
                 require_equal(source, target)
@@ -80,6 +85,8 @@ def snapshot(settings: Settings) -> Iterator[Result]:
         if not settings.peers:
             return
         yield measure("`mysql --quick` piped into `psql`", copy_by_pipe, source)
+    if settings.greenplum:
+        return
     with new_source(mariadb=True) as source:  # pgloader cannot log in to MySQL 8.4.
         sysbench(source, "prepare", 1, rows, "--create_secondary=off")
         yield measure("pgloader, tuned, from MariaDB", copy_by_pgloader, source)
@@ -90,7 +97,7 @@ def catch_up(settings: Settings, source: MySql, tables: int, changes: int,
     """Each run of each tool starts from the source as it is now, and applies the same binlog of `write`."""
     before = source.binlog_end()
     timings = []
-    with Postgres() as target, ExitStack() as cleanup:
+    with settings.new_target() as target, ExitStack() as cleanup:
         pipelines = [cleanup.enter_context(Binlogsync(source, target, settings.indexes)) for _ in range(settings.runs)]
         for pipeline in pipelines:
             pipeline.command("run", "--until-caught-up")
@@ -102,8 +109,12 @@ def catch_up(settings: Settings, source: MySql, tables: int, changes: int,
             with pipeline:  # Stops its daemons before the next run.
                 timings.append(pipeline.catch_up())
             require_equal(source, target, tables)
-    yield throughput("binlogsync", changes, "changes", timings)
-    if not settings.peers:
+        yield throughput("binlogsync", changes, "changes", timings)
+        if settings.peers and settings.greenplum:
+            transactions = settings.scaled(5_000)
+            timings = [apply_row_by_row(target, tables, transactions) for _ in range(settings.runs)]
+            yield throughput("prepared statements, row by row", 4 * transactions, "changes", timings)
+    if not settings.peers or settings.greenplum:
         return
 
     timings = []
@@ -191,3 +202,4 @@ def latency(settings: Settings) -> Iterator[Result]:
 
 
 WORKLOADS = {workload.__name__: workload for workload in (oltp, bulk, snapshot, latency)}
+GREENPLUM_WORKLOADS = ["oltp", "snapshot"]
