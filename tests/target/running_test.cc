@@ -29,9 +29,10 @@ INSTANTIATE_FOR_FORMS(Pacing, kOnPostgres, kHeap);
 
 class OnGreenplum : public FormFixture {
  protected:
-  // The sum of an expression over the segments.
-  std::int64_t OnSegments(const std::string& expression) {
-    return std::stoll(Target("SELECT sum(" + expression + ") FROM gp_dist_random('gp_id')"));
+  // The sum over the segments of one of the statistics of `t`.
+  std::int64_t OnSegments(const std::string& counter) {
+    return std::stoll(
+        Target("SELECT sum(" + counter + ") FROM gp_dist_random('pg_stat_all_tables') WHERE relname = 't'"));
   }
 
   // Each takes its own batch, and goes through a temporary table.
@@ -107,11 +108,9 @@ TEST_P(OnGreenplumHeaps, ASmallBatchScansNothing) {
       "");
   // The comparison has read the table once. Counters arrive when a session ends.
   const std::int64_t copies = GetParam().name == kReplicated.name ? OnSegments("1") : 1;
-  ASSERT_TRUE(Eventually([&] {
-    return OnSegments("pg_stat_get_tuples_deleted('t'::regclass)") == 3 * copies &&
-           OnSegments("pg_stat_get_tuples_returned('t'::regclass)") >= 19999;
-  }));
-  EXPECT_LT(OnSegments("pg_stat_get_tuples_returned('t'::regclass)"), 21000);
+  ASSERT_TRUE(Eventually(
+      [&] { return OnSegments("n_tup_del") == 3 * copies && OnSegments("seq_tup_read + idx_tup_fetch") >= 19999; }));
+  EXPECT_LT(OnSegments("seq_tup_read + idx_tup_fetch"), 21000);
 }
 
 INSTANTIATE_FOR_FORMS(OnGreenplumHeaps, kHeap, kByOtherColumn, kReplicated);
