@@ -20,10 +20,9 @@ std::string Outstanding(const Config& config, Target& target, const Position& go
   const std::optional<std::string> stored = target.LoadCheckpoint();
   if (!stored) return "no loader has started yet";
   const loader::Checkpoint checkpoint = loader::ParseCheckpoint(*stored);
-  if (checkpoint.mapping_fingerprint != MappingFingerprint(config))
-    return "the loader has not been started with this config";
+  if (checkpoint.mapping_fingerprint != MappingFingerprint(config)) return "no loader has taken up this config yet";
   if (has_requests) return "the loader has not taken a resync request yet";
-  if (checkpoint.stale_tables > 0) return fmt::format("{} tables are still to be copied", checkpoint.stale_tables);
+  if (checkpoint.stale_tables > 0) return fmt::format("tables still to be copied: {}", checkpoint.stale_tables);
   if (checkpoint.stream.applied().Includes(goal)) return "";
   return fmt::format("the target is at {} and the source was at {}", checkpoint.stream.applied().ToString(),
                      goal.ToString());

@@ -1,6 +1,7 @@
 #include "loader/cascade_groups.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace binlogsync::loader {
 namespace {
@@ -49,13 +50,15 @@ void ReconcileAncestors(Tables& tables) {
     if (!is_users && !needed.contains(name) && !tables.IsSelected(name)) unneeded.push_back(name);
   }
   for (const TableName& name : unneeded) {
-    if (const TableState& table = *tables.Find(name); table.target) tables.target().editor().Drop(table.target->layout);
-    tables.Erase(name);
+    TableState& table = *tables.Find(name);
+    DropAncestorCopy(tables, table);
+    table.phase = TablePhase::kRetired;
+    table.target ? tables.Save(table) : tables.Erase(name);
   }
   for (const TableName& name : needed) {
     TableState* table = tables.Find(name);
     const bool was_selected = table != nullptr && table->target && !IsAncestorCopy(*table);
-    if (was_selected) table->target.reset();
+    if (was_selected) table->released = std::exchange(table->target, std::nullopt);
     if (table == nullptr || was_selected ||
         (table->phase == TablePhase::kStreaming && !HoldsWantedColumns(tables, *table))) {
       tables.MarkStale(name, "its changes cascade into a selected table");
@@ -89,6 +92,13 @@ std::vector<std::vector<TableName>> GroupsWithStale(Tables& tables) {
 }
 
 }  // namespace
+
+void DropAncestorCopy(Tables& tables, TableState& table) {
+  if (table.target && !IsAncestorCopy(table)) return;
+  if (table.target) tables.target().editor().Drop(table.target->layout);
+  table.target = std::exchange(table.released, std::nullopt);
+  table.filled = table.target.has_value();
+}
 
 void ReconcileCascadeGroups(Tables& tables) {
   ReconcileAncestors(tables);

@@ -10,6 +10,9 @@ namespace binlogsync::loader {
 // Follows the unselected ancestors that are needed and no others, and makes stale every table linked with a stale one.
 void ReconcileCascadeGroups(Tables& tables);
 
+// Drops the keys that were kept of an ancestor, and gives it back any table that it had when it was selected.
+void DropAncestorCopy(Tables& tables, TableState& table);
+
 // The stale tables, in their groups. Each group is sorted.
 std::vector<std::vector<TableName>> StaleGroups(Tables& tables);
 

@@ -22,7 +22,7 @@ bool IsShadow(const Layout& into) { return into.schema == kBookkeepingSchema; }
 
 std::string Described(const std::vector<TableName>& names) {
   const std::string first = names.front().ToString();
-  return names.size() == 1 ? first : fmt::format("{} and {} linked tables", first, names.size() - 1);
+  return names.size() == 1 ? first : fmt::format("the {} tables linked with {}", names.size(), first);
 }
 
 }  // namespace

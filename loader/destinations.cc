@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "common/model/cells.h"
+#include "common/schema/catalog.h"
 #include "loader/cascade_layout.h"
 
 namespace binlogsync::loader {
@@ -43,10 +45,29 @@ bool Fits(const ForeignKey& key, const Table& parent) {
 
 bool FeedsGeneratedColumn(const ForeignKey& key, const Table& child) {
   return std::ranges::any_of(child.columns, [&](const Column& column) {
-    return std::ranges::any_of(key.columns, [&](const std::string& name) {
-      return column.generation.find("`" + LowerName(name) + "`") != std::string::npos;
-    });
+    return std::ranges::any_of(key.columns,
+                               [&](const std::string& name) { return schema::IsComputedFrom(column, name); });
   });
+}
+
+// InnoDB compares and copies stored bytes: an ENUM's number, and a CHAR with its padding. Whether that is the same as
+// going by the values, for a parent value that goes away or is handed down.
+bool ActsByValue(const Column& parent, const Column& child, const batch::Link::Pair& pair, std::string_view was,
+                 std::string_view now) {
+  if (parent.labels != child.labels) return false;
+  if (parent.type != ColumnType::kChar && child.type != ColumnType::kChar)
+    return parent.type != ColumnType::kBinary || parent.length == child.length;
+  if (parent.type == child.type && parent.length == child.length) return true;
+  const bool pads = pair.fold != nullptr && pair.fold->ignores_trailing_spaces;
+  const auto fills = [&](std::string_view cell) {
+    const auto is_full = [&](const Column& column) {
+      return column.type != ColumnType::kChar || CellBytes(cell).size() == column.length;
+    };
+    return is_full(parent) && is_full(child) && !cell.ends_with(' ');
+  };
+  const bool keeps_text = now.empty() || now == kNotLoggedCell || now == kNullCell || fills(now) ||
+                          (pads && child.type == ColumnType::kChar && !now.ends_with(' '));
+  return (pads || fills(was)) && keeps_text;
 }
 
 }  // namespace
@@ -117,9 +138,16 @@ void Destinations::Connect(Destination& parent, Destination& child, const Foreig
     Want(Linked(parent), from[part]);
     Want(Linked(child), to[part]);
   }
-  if (const Table& table = *child.route.definition; FeedsGeneratedColumn(key, table)) {
-    link.on_child_updated = [this, name = table.name] { outdated_.insert(name); };
-  }
+  const auto outdate = [this, &child] { outdated_.insert(child.route.definition->name); };
+  if (FeedsGeneratedColumn(key, *child.route.definition)) link.on_child_updated = outdate;
+  link.on_action = [&link, &parent, &child, outdate](const batch::Cells& before, const batch::Cells& after) {
+    for (const batch::Link::Pair& pair : link.columns) {
+      if (!ActsByValue(parent.route.layout->columns[pair.parent].source, child.route.layout->columns[pair.child].source,
+                       pair, before[pair.parent], after.empty() ? "" : after[pair.parent])) {
+        outdate();
+      }
+    }
+  };
   Linked(parent).children.push_back(&link);
   Linked(child).parents.push_back(&link);
 }

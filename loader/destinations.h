@@ -14,7 +14,7 @@ namespace binlogsync::loader {
 // One table, opened for a stream's changes.
 struct Destination {
   Destination(const Route& to, std::unique_ptr<TableWriter> opened, batch::Arena& arena)
-      : route(to), writer(std::move(opened)), net(to.layout->key, arena) {}
+      : route(to), writer(std::move(opened)), net(to.layout->key, arena, writer->HasColumnsOfItsOwn()) {}
 
   Route route;
   std::unique_ptr<TableWriter> writer;
@@ -36,7 +36,7 @@ class Destinations {
   // Null if the table has no route.
   Destination* Open(const TableName& name);
 
-  // The tables in which a foreign key action has changed what a generated column is computed from.
+  // The tables in which a foreign key action has had effects that cannot be worked out.
   [[nodiscard]] const std::set<TableName>& outdated() const { return outdated_; }
 
   [[nodiscard]] batch::Arena& arena() { return arena_; }

@@ -103,6 +103,7 @@ class Renaming {
           occupant.target && !occupant.dropped_at_source && SamePlace(occupant.target->layout, layout);
       if (is_replaced || tables_.CheckClaim(layout) != Occupancy::kAbsent) {
         const StandingTable standing = is_replaced ? *occupant.target : StandingTable{layout, /*adopted=*/true};
+        if (!is_replaced) editor().Adopt(layout);
         editor().Replace(standing, rows);
         table.target->adopted = standing.adopted;
       } else {
@@ -126,14 +127,31 @@ class Renaming {
 
 }  // namespace
 
-void FollowRenames(Tables& tables, Copies& copies, const schema::TablesRenamed& renamed) {
+void FollowRenames(Tables& tables, Copies& copies, const schema::TablesRenamed& renamed, std::int64_t time) {
   const Arrivals arrivals = NetArrivals(renamed);
   for (const auto& [to, from] : arrivals) {
-    copies.Cancel(to);
-    copies.Cancel(from);
+    const TableState* moving = tables.Find(from);
+    if (moving == nullptr || moving->renamed_from != to) tables.RecallFromRename(to, time);
+    for (const TableName& name : {to, from}) {
+      copies.Cancel(name);
+      if (TableState* table = tables.Find(name)) tables.ConfirmOwnership(*table);
+    }
+  }
+  std::set<TableName> taken;
+  for (const auto& [to, from] : arrivals) {
+    if (const TableState* table = tables.Find(to); table != nullptr && table->target) taken.insert(to);
   }
   RenameDefinitions(tables, renamed);
   Renaming(tables, arrivals).Run();
+  for (const auto& [to, from] : arrivals) {
+    TableState* table = tables.FindFollowed(to);
+    if (table == nullptr) continue;
+    const bool left_free = tables.IsSelected(to) && tables.IsSelected(from) && !arrivals.contains(from);
+    // A table that took another's place has that name's views and grants, not its own old name's.
+    table->renamed_from = left_free && !taken.contains(to) ? std::optional(from) : std::nullopt;
+    table->renamed_at = time;
+    tables.Save(*table);
+  }
 }
 
 }  // namespace binlogsync::loader

@@ -86,6 +86,7 @@ bool RowApplier::Apply(const TableShape& shape, const RowChanges& changes, const
   Destination* const destination = DestinationOf(shape);
   if (destination == nullptr) return false;
   const Route& route = destination->route;
+  if (route.definition->engine == "blackhole") return true;  // It logs rows and keeps none.
   if (route.holds != nullptr && route.holds->Includes(transaction)) return true;
   if (destination->checked_shape != shape.columns) {
     const std::string mismatch = schema::ShapeMismatch(*route.definition, shape.columns);

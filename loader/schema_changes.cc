@@ -22,20 +22,24 @@ class EffectFollower {
   void operator()(const schema::TableCreated& created) {
     const TableName& name = created.table.name;
     if (!IsWanted(name)) return;
+    if (IsInAnotherEngine(created.table)) {
+      return (*this)(schema::TableUnknown{name, std::nullopt, "its engine may have ignored its foreign keys"});
+    }
     copies_.Cancel(name);
     if (tables_.FindFollowed(name) != nullptr && tables_.config().target.on_drop == OnDrop::kKeep &&
         tables_.Find(name)->filled) {
       tables_.Drop(name);
     }
+    tables_.RecallFromRename(name, statement_.session.time);
     TableState& table = tables_.Ensure(name);
     table.definition = created.table;
-    table.phase = TablePhase::kStreaming;
     table.last_mismatch.clear();
     const Layout layout = tables_.WantedLayout(created.table);
     if (table.target && !table.dropped_at_source && !SamePlace(table.target->layout, layout)) table.target.reset();
     tables_.LearnCollations(layout);
     tables_.MakeEmpty(table, layout);
     editor().BuildIndexes(layout);
+    table.phase = TablePhase::kStreaming;
     table.filled = true;
     tables_.Save(table);
     if (tables_.IsSelected(name)) log::Info("{} was created", name.ToString());
@@ -58,7 +62,9 @@ class EffectFollower {
     }
   }
 
-  void operator()(const schema::TablesRenamed& renamed) { FollowRenames(tables_, copies_, renamed); }
+  void operator()(const schema::TablesRenamed& renamed) {
+    FollowRenames(tables_, copies_, renamed, statement_.session.time);
+  }
 
   void operator()(const schema::TableAltered& altered) {
     TableState* table = Streaming(altered.table.name, "it was altered");
@@ -67,6 +73,7 @@ class EffectFollower {
     RenameReferencedColumns(before, altered);
     table->last_mismatch.clear();
     const Layout layout = tables_.WantedLayout(altered.table);
+    RefuseRenameOfExcluded(table->target->layout, layout, before, altered);
     if (const auto changes = ColumnChanges(table->target->layout, layout, altered)) {
       tables_.LearnCollations(layout);
       editor().Alter(table->target->layout, layout, *changes);
@@ -126,6 +133,27 @@ class EffectFollower {
     return tables_.IsSelected(name) || (table != nullptr && (table->phase != TablePhase::kRetired || !table->target));
   }
 
+  // The binlog does not tell a session's default engine, and only InnoDB keeps foreign keys.
+  bool IsInAnotherEngine(const Table& created) {
+    if (std::ranges::none_of(created.foreign_keys, &ForeignKey::acts)) return false;
+    mysql::Connection source = tables_.ConnectToSource();
+    const std::string engine = snapshot::ReadEngine(source, created.name);
+    return !engine.empty() && engine != created.engine;
+  }
+
+  // Its values would reach the target under the new name.
+  void RefuseRenameOfExcluded(const Layout& before, const Layout& after, const Table& was,
+                              const schema::TableAltered& altered) {
+    for (const LayoutColumn& column : after.columns) {
+      const std::optional<std::size_t> place = altered.origins[column.source_place].place_before;
+      if (!place || before.PlaceOf(*place) || !tables_.IsSelected(was.name)) continue;
+      throw Error(ErrorCode::kTargetConflict,
+                  fmt::format("column {} of {}, which is left out, was renamed to {}", was.columns[*place].name,
+                              was.name.ToString(), column.source.name),
+                  "add the new name to exclude_columns, or remove the old one, and restart the loader");
+    }
+  }
+
   void Drop(const TableName& name) {
     copies_.Cancel(name);
     tables_.Drop(name);
@@ -153,6 +181,7 @@ class EffectFollower {
   // The table if it streams. If it is being copied instead, the copy is void unless it has the change.
   TableState* Streaming(const TableName& name, const std::string& change) {
     TableState* table = tables_.FindFollowed(name);
+    if (table != nullptr) tables_.ConfirmOwnership(*table);
     if (table == nullptr || table->phase == TablePhase::kStreaming) return table;
     Invalidate(tables_, copies_, name, transaction_, change);
     return nullptr;

@@ -1,9 +1,11 @@
 #include "loader/setup.h"
 
 #include <algorithm>
+#include <array>
 
 #include "common/mysql/source.h"
 #include "common/service/log.h"
+#include "loader/cascade_groups.h"
 #include "loader/overlap.h"
 #include "snapshot/source_facts.h"
 #include "snapshot/table_reader.h"
@@ -20,6 +22,7 @@ void Enlist(Tables& tables, mysql::Connection& source, const snapshot::ListedTab
   table.stale_reason = "it has not been copied yet";
   table.definition = std::move(definition);
   table.estimated_rows = listed.estimated_rows;
+  DropAncestorCopy(tables, table);
   tables.Remap(table);
   if (!table.target) tables.CheckClaim(tables.WantedLayout(*table.definition));
   tables.Save(table);
@@ -38,6 +41,29 @@ void WarnOfIdlePatterns(const Selection& selection, const std::vector<snapshot::
   }
 }
 
+// Settings that miss their table could let a column through that was to be left out.
+void CheckSettingsMatch(const Config& config, const std::vector<snapshot::ListedTable>& listed) {
+  const auto check = [&](std::string_view section, const std::string& entry, auto names_of) {
+    std::string near;
+    for (const snapshot::ListedTable& table : listed) {
+      for (const std::string& name : names_of(table.name)) {
+        if (name == entry || (config.source.selection.ignore_case && SameName(name, entry))) return;
+        if (SameName(name, entry)) near = name;
+      }
+    }
+    if (near.empty()) return log::Warning("{}.{} in the config matches nothing that is selected yet", section, entry);
+    throw Error(ErrorCode::kConfig,
+                fmt::format("{}.{} matches nothing, as the source spells it {}", section, entry, near),
+                "use the source's letter case");
+  };
+  for (const auto& [entry, settings] : config.tables) {
+    check("tables", entry, [](const TableName& name) { return std::array{name.table, name.ToString()}; });
+  }
+  for (const auto& [entry, settings] : config.databases) {
+    check("databases", entry, [](const TableName& name) { return std::array{name.database}; });
+  }
+}
+
 // Has every selected table wait for a copy, at the source's position.
 void EnlistAll(Tables& tables, Checkpoint& checkpoint) {
   const Selection& selection = tables.config().source.selection;
@@ -46,15 +72,20 @@ void EnlistAll(Tables& tables, Checkpoint& checkpoint) {
   mysql::RequireLoggedDatabases(source, selection);
   checkpoint = {.stream = {.at = {mysql::CurrentPosition(source)}}};
   RememberConfig(tables.config(), checkpoint);
-  for (const auto& [database, collation] : snapshot::ReadDatabaseCollations(source, selection.ignore_case)) {
-    tables.SetDatabaseCollation(database, collation);
+  const auto collations = snapshot::ReadDatabaseCollations(source, selection.ignore_case);
+  if (std::ranges::none_of(collations,
+                           [&](const auto& database) { return selection.ContainsDatabase(database.first); })) {
+    throw Error(ErrorCode::kSourceUnsuitable,
+                fmt::format("the source shows this user no database \"{}\"", selection.databases.at(0)),
+                "correct the name in source.url or source.databases, create it, or grant SELECT on it");
   }
+  for (const auto& [database, collation] : collations) tables.SetDatabaseCollation(database, collation);
   tables.SetDefaultEngine(LowerName(source.QueryValue("SELECT @@global.default_storage_engine")));
   const std::vector<snapshot::ListedTable> listed = snapshot::ListTables(source, selection);
+  CheckSettingsMatch(tables.config(), listed);
   for (const snapshot::ListedTable& table : listed) Enlist(tables, source, table);
   WarnOfIdlePatterns(selection, listed);
-  if (listed.empty())
-    log::Warning("the source has no selected table yet; check the database's name and the user's grants");
+  if (listed.empty()) log::Warning("the source has no selected table yet");
 }
 
 }  // namespace
@@ -62,7 +93,7 @@ void EnlistAll(Tables& tables, Checkpoint& checkpoint) {
 void StartAfresh(Tables& tables, Checkpoint& checkpoint) {
   EnlistAll(tables, checkpoint);
   tables.SetOverlapEnd(std::nullopt);
-  log::Info("starting at {} with {} tables to copy", checkpoint.stream.at.position.ToString(), tables.stale_count());
+  log::Info("starting at {}; tables to copy: {}", checkpoint.stream.at.position.ToString(), tables.stale_count());
 }
 
 void StartFirst(Tables& tables, Checkpoint& checkpoint) {
@@ -95,11 +126,13 @@ void FollowConfig(Tables& tables, Copies& copies, Checkpoint& checkpoint) {
   // Only tables that the old selection left out: another that is not known yet will be met in the binlog.
   mysql::Connection source = tables.ConnectToSource();
   mysql::RequireLoggedDatabases(source, tables.config().source.selection);
-  for (const snapshot::ListedTable& listed : snapshot::ListTables(source, tables.config().source.selection)) {
+  const std::vector<snapshot::ListedTable> all = snapshot::ListTables(source, tables.config().source.selection);
+  CheckSettingsMatch(tables.config(), all);
+  for (const snapshot::ListedTable& listed : all) {
     if (was.Contains(listed.name)) continue;
-    log::Info("{} is now selected", listed.name.ToString());
     copies.Cancel(listed.name);
     Enlist(tables, source, listed);
+    log::Info("{} is now selected", listed.name.ToString());
   }
   RememberConfig(tables.config(), checkpoint);
 }

@@ -33,7 +33,7 @@ BOOST_DESCRIBE_STRUCT(StreamCursor, (), (segment, at, applied_ahead))
 BOOST_DESCRIBE_STRUCT(Checkpoint, (), (epoch, stream, catch_up, selection, mapping_fingerprint, stale_tables))
 BOOST_DESCRIBE_STRUCT(TableState, (),
                       (name, phase, definition, target, filled, dropped_at_source, stale_reason, last_mismatch,
-                       estimated_rows))
+                       estimated_rows, released, renamed_from, renamed_at))
 BOOST_DESCRIBE_STRUCT(CopyState, (), (names, plan, from, high))
 
 std::string Serialize(const Checkpoint& checkpoint) { return ToJson(checkpoint); }

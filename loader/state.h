@@ -60,6 +60,9 @@ struct TableState {
   std::string stale_reason;
   std::string last_mismatch;  // How its rows last differed from its definition, if no DDL has come since.
   std::uint64_t estimated_rows = 0;
+  std::optional<StandingTable> released;  // Of an ancestor that was once selected: the table that it had then.
+  std::optional<TableName> renamed_from;  // A name that it left free.
+  std::int64_t renamed_at = 0;            // In Unix microseconds by the source's clock.
 };
 
 // A copy whose target tables exist.

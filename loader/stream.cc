@@ -173,7 +173,7 @@ void Stream::CloseApplier() {
   const std::set<TableName> outdated = applier_->outdated();
   applier_.reset();
   for (const TableName& name : outdated) {
-    Invalidate(tables_, copies_, name, transaction_, "a foreign key action changed what a generated column is made of");
+    Invalidate(tables_, copies_, name, transaction_, "a foreign key action had effects that cannot be worked out");
   }
   if (!outdated.empty()) ReconcileCascadeGroups(tables_);
 }

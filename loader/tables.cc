@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "common/model/random_name.h"
 #include "common/service/log.h"
@@ -84,6 +85,12 @@ void Tables::MarkStale(const TableName& name, const std::string& reason) {
 Layout Tables::WantedLayout(const Table& definition) {
   const TableState* table = Find(definition.name);
   if (IsSelected(definition.name)) {
+    if (definition.engine.starts_with("mrg_") || definition.engine == "merge") {
+      throw Error(
+          ErrorCode::kSourceUnsuitable,
+          fmt::format("{} is a MERGE table, whose rows change with no trace in the binlog", definition.name.ToString()),
+          "put it in source.exclude, and have the application write to the tables under it");
+    }
     Layout layout = WithLookups(MapTable(config_, definition), definition);
     // A table that was taken over at source.start_at may have kept its capitals in spite of target.lowercase.
     const bool has_own_case = config_.source.start_at && table != nullptr && table->target && table->target->adopted &&
@@ -112,6 +119,7 @@ Occupancy Tables::CheckClaim(const Layout& layout) {
   const Occupancy occupancy = target_.editor().Examine(layout);
   if (occupancy == Occupancy::kAbsent) return occupancy;
   const std::string source_name = layout.source.ToString();
+  if (TableState* owner = OwnerOf(layout)) ConfirmOwnership(*owner);
   if (TableState* owner = OwnerOf(layout)) {
     if (!owner->dropped_at_source) {
       throw Error(ErrorCode::kTargetConflict,
@@ -141,7 +149,7 @@ Occupancy Tables::CheckClaim(const Layout& layout) {
 
 Occupancy Tables::Claim(TableState& table, const Layout& layout) {
   const Occupancy occupancy = CheckClaim(layout);
-  if (occupancy == Occupancy::kAbsent) target_.editor().Create(layout, nullptr);
+  occupancy == Occupancy::kAbsent ? target_.editor().Create(layout, nullptr) : target_.editor().Adopt(layout);
   const ExistingTables existing = SettingsOf(config_, layout.source).existing.value_or(config_.target.existing);
   table.target = {layout, /*adopted=*/occupancy != Occupancy::kAbsent};
   table.filled = occupancy == Occupancy::kHasRows && existing == ExistingTables::kAdopt;
@@ -149,7 +157,44 @@ Occupancy Tables::Claim(TableState& table, const Layout& layout) {
   return occupancy;
 }
 
+void Tables::ConfirmOwnership(TableState& table) {
+  if (!table.target || !target_.editor().IsForeign(table.target->layout)) return;
+  log::Warning("{}.{} in the target is no longer the table that this pipeline filled", table.target->layout.schema,
+               table.target->layout.name);
+  table.target.reset();
+  table.filled = table.dropped_at_source = false;
+  if (table.phase == TablePhase::kStreaming) MarkStale(table.name, "its table in the target was replaced");
+  Save(table);
+}
+
+void Tables::RecallFromRename(const TableName& name, std::int64_t time) {
+  constexpr std::int64_t kShortWhile = 3'600'000'000;
+  const auto found = std::ranges::find_if(tables_, [&](const auto& entry) {
+    return entry.second.renamed_from == name && time - entry.second.renamed_at < kShortWhile;
+  });
+  if (found == tables_.end()) return;
+  TableState& heir = found->second;
+  heir.renamed_from.reset();
+  ConfirmOwnership(heir);
+  const Layout place = MapTable(config_, Table{.name = name});
+  TableEditor& editor = target_.editor();
+  if (heir.phase == TablePhase::kStreaming && Find(name) == nullptr && editor.Examine(place) == Occupancy::kAbsent) {
+    const Layout& standing = heir.target->layout;
+    const Layout rows = Scratch(standing, "renaming");
+    editor.SetAside(*heir.target, rows);
+    editor.Move(standing, standing.At(place));
+    editor.Move(rows, standing);
+    TableState& table = Ensure(name);
+    table.target = {standing.At(place), std::exchange(heir.target->adopted, false)};
+    table.target->layout.source = name;
+    table.filled = true;
+    Save(table);
+  }
+  Save(heir);
+}
+
 void Tables::MakeEmpty(TableState& table, const Layout& layout) {
+  ConfirmOwnership(table);
   if (table.target && target_.editor().Examine(table.target->layout) == Occupancy::kAbsent) table.target.reset();
   const bool has_own = table.target && !table.dropped_at_source;
   if (has_own || Claim(table, layout) != Occupancy::kAbsent) target_.editor().Reset(table.target->layout, layout);
@@ -158,6 +203,7 @@ void Tables::MakeEmpty(TableState& table, const Layout& layout) {
 }
 
 void Tables::Remap(TableState& table) {
+  ConfirmOwnership(table);
   if (!table.target || !table.definition) return;
   Layout& standing = table.target->layout;
   const Layout wanted = WantedLayout(*table.definition);
@@ -184,6 +230,7 @@ void Tables::Drop(const TableName& name) {
   const bool is_selected = IsSelected(name);
   table.phase = TablePhase::kRetired;
   table.definition.reset();
+  ConfirmOwnership(table);
   table.dropped_at_source = table.target && is_selected && config_.target.on_drop == OnDrop::kKeep;
   if (table.target && !table.dropped_at_source) {
     target_.editor().Drop(table.target->layout);

@@ -50,6 +50,13 @@ class Tables {
   // Gives a table with no target one: a new one without indexes, or the user's. Returns what stood there.
   Occupancy Claim(TableState& table, const Layout& layout);
 
+  // Lets go of the table's target if the user has put another in its place. Call it before any DDL on that.
+  void ConfirmOwnership(TableState& table);
+
+  // Gives a name back the views and grants that it lost to a rename a short while before `time`, as it is about to get
+  // a table again.
+  void RecallFromRename(const TableName& name, std::int64_t time);
+
   // Gives the table an empty target with this layout, and with none of binlogsync's indexes.
   void MakeEmpty(TableState& table, const Layout& layout);
 

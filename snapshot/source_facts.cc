@@ -40,6 +40,12 @@ std::map<std::string, std::string> ReadDatabaseCollations(mysql::Connection& sou
   return collations;
 }
 
+std::string ReadEngine(mysql::Connection& source, const TableName& name) {
+  return LowerName(source.QueryValue(
+      fmt::format("SELECT engine FROM information_schema.tables WHERE table_schema = {} AND table_name = {}",
+                  mysql::QuoteText(name.database), mysql::QuoteText(name.table))));
+}
+
 CollationFold ReadCollationFold(mysql::Connection& source, const std::string& charset, const std::string& collation) {
   // MySQL 5.7 knows utf8mb3's collations only by the older name.
   const bool is_old = !source.is_mariadb() && source.server_version() < 80000 && collation.starts_with("utf8mb3_");
@@ -59,6 +65,18 @@ CollationFold ReadCollationFold(mysql::Connection& source, const std::string& ch
 
   CharactersByWeight first_with;
   for (const mysql::Row& row : rows) first_with.emplace(FromHex(row[1].value_or("")), row[0].value_or(""));
+  // Two letters may weigh as one character, as Danish "aa" does as 'å'. That character is then spelled as they are.
+  CharactersByWeight contracted;
+  for (const mysql::Row& pair : source.Query(fmt::format(
+           "SELECT HEX(WEIGHT_STRING({0})), HEX(CONCAT(WEIGHT_STRING({1}), WEIGHT_STRING({2}))) FROM ({3}) h, ({3}) l "
+           "WHERE h.n BETWEEN 65 AND 122 AND l.n BETWEEN 65 AND 122",
+           collated("CHAR(h.n, l.n USING ascii)"), collated("CHAR(h.n USING ascii)"), collated("CHAR(l.n USING ascii)"),
+           digits))) {
+    const std::string apart = pair[0] == pair[1] ? "" : Spelling(FromHex(pair[1].value_or("")), first_with);
+    if (!apart.empty()) contracted.emplace(FromHex(pair[0].value_or("")), apart);
+  }
+  for (const auto& [weight, letters] : contracted) first_with[weight] = letters;
+
   CollationFold fold;
   for (const mysql::Row& row : rows) {
     const std::string character = row[0].value_or("");

@@ -14,6 +14,9 @@ namespace binlogsync::snapshot {
 // By database.
 std::map<std::string, std::string> ReadDatabaseCollations(mysql::Connection& source, bool ignore_name_case);
 
+// In lower case. Empty if there is no such table.
+std::string ReadEngine(mysql::Connection& source, const TableName& name);
+
 // Learned from the weight that the source gives each character.
 CollationFold ReadCollationFold(mysql::Connection& source, const std::string& charset, const std::string& collation);
 

@@ -37,6 +37,9 @@ class TableWriter {
 
   virtual RowEncoder& encoder() = 0;
 
+  // Whether the table has columns that no source column maps to.
+  [[nodiscard]] virtual bool HasColumnsOfItsOwn() const = 0;
+
   // Cells of two columns compare only if this is the same for both. It is "text" where lookups can go by collation.
   [[nodiscard]] virtual std::string CellFormat(std::size_t column) const = 0;
 
@@ -96,6 +99,10 @@ class TableEditor {
 
   // Throws kTargetConflict unless the user's table can take the rows.
   virtual void CheckAdoptable(const Layout& table) = 0;
+  virtual void Adopt(const Layout& table) = 0;
+
+  // Whether the name is that of a table which was neither created nor adopted here.
+  virtual bool IsForeign(const Layout& table) = 0;
 
   // Keeps the rows.
   virtual void Alter(const Layout& before, const Layout& after, std::span<const ColumnChange> changes) = 0;

@@ -97,6 +97,9 @@ std::vector<Effect> Interpret(const Statement& statement, const Catalog& catalog
 // names that the server derives from it, and references to it.
 void FollowRename(Table& table, const TableName& from, const TableName& to);
 
+// Whether a generated column's expression names that column.
+bool IsComputedFrom(const Column& column, std::string_view name);
+
 // False for statements that never have effects, such as grants, which must not be staged as they may hold passwords.
 bool MayHaveEffects(const Statement& statement);
 

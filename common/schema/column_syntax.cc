@@ -1,6 +1,7 @@
 #include <span>
 
 #include "common/model/bytes.h"
+#include "common/schema/catalog.h"
 #include "common/schema/syntax.h"
 
 namespace binlogsync::schema {
@@ -157,6 +158,10 @@ bool AcceptColumnConstraint(Tokens& tokens, const ColumnSpec& spec, TableSpec& t
 }  // namespace
 
 std::string GenerationTerm(std::string_view column) { return "`" + ToHex(LowerName(column)) + "`"; }
+
+bool IsComputedFrom(const Column& column, std::string_view name) {
+  return column.generation.find(GenerationTerm(name)) != std::string::npos;
+}
 
 bool AcceptCharset(Tokens& tokens, CharsetSpec& spec) {
   const bool is_charset = tokens.Accept("CHARSET") || tokens.Accept("CHARACTER|CHAR SET");

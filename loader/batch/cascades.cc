@@ -107,8 +107,8 @@ void Cascades::ResolveInPages(const Held& change) {
   const Cells after = CellsOf(change.after);
   table.emit(key, change.after);
   for (const Link* link : table.children) {
-    const std::string match = link->MatchOfParent(before);
-    if (match.empty() || link->ActionFor(before, after) == ForeignKeyAction::kNone) continue;
+    const std::string match = link->Affected(before, after);
+    if (match.empty()) continue;
     flush_();
     link->child->lookup(link, {match}, [&](std::vector<std::string>& page) {
       std::vector<Held> children;

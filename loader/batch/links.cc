@@ -39,7 +39,12 @@ bool LinkedTable::LacksWanted(const Cells& row) const {
   return std::ranges::any_of(wanted, [&](std::uint32_t place) { return row[place] == kNotLoggedCell; });
 }
 
-std::string Link::MatchOfParent(const Cells& row) const { return MatchOf(*this, row, &Pair::parent); }
+std::string Link::Affected(const Cells& before, const Cells& after) const {
+  if (ActionFor(before, after) == ForeignKeyAction::kNone) return "";
+  std::string match = MatchOf(*this, before, &Pair::parent);
+  if (on_action && !match.empty()) on_action(before, after);
+  return match;
+}
 
 std::string Link::MatchOfChild(const Cells& row) const { return MatchOf(*this, row, &Pair::child); }
 

@@ -47,11 +47,15 @@ struct Link {
   std::vector<Pair> columns;
   ForeignKeyAction on_delete = ForeignKeyAction::kNone;
   ForeignKeyAction on_update = ForeignKeyAction::kNone;
-  std::function<void()> on_child_updated;  // Optional.
+  // Both optional: told of each parent change that has an action, and of each child that stays and changes.
+  std::function<void(const Cells& before, const Cells& after)> on_action;
+  std::function<void()> on_child_updated;
 
-  // Equal for a parent and the children that refer to it. Empty if a cell is NULL or not known.
-  [[nodiscard]] std::string MatchOfParent(const Cells& row) const;
+  // Equal for the children of one parent. Empty if a cell is NULL or not known.
   [[nodiscard]] std::string MatchOfChild(const Cells& row) const;
+
+  // The match of the children that this change of a parent acts on; empty if it acts on none.
+  [[nodiscard]] std::string Affected(const Cells& before, const Cells& after) const;
 
   // What this change of a parent does to its children, if it has any.
   [[nodiscard]] ForeignKeyAction ActionFor(const Cells& before, const Cells& after) const;

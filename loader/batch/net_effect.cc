@@ -26,7 +26,7 @@ struct NetEffect::Slot {
   std::string_view key;
   std::string_view row;              // Empty while no row has the key.
   std::int64_t copies = 0;           // In a multiset: added less removed.
-  std::uint32_t origin = kNoOrigin;  // The slot whose row in the target has the cells that `row` lacks.
+  std::uint32_t origin = kNoOrigin;  // The slot whose row in the target `row` continues, if that matters.
   bool exists_in_target = false;
 };
 
@@ -35,8 +35,8 @@ struct NetEffect::Slots {
   boost::unordered_flat_map<std::string_view, std::uint32_t, std::hash<std::string_view>> by_key;
 };
 
-NetEffect::NetEffect(std::vector<std::uint32_t> key, Arena& arena)
-    : key_(std::move(key)), arena_(arena), slots_(std::make_unique<Slots>()) {}
+NetEffect::NetEffect(std::vector<std::uint32_t> key, Arena& arena, bool rows_keep_identity)
+    : key_(std::move(key)), arena_(arena), rows_keep_identity_(rows_keep_identity), slots_(std::make_unique<Slots>()) {}
 
 NetEffect::~NetEffect() = default;
 
@@ -71,8 +71,9 @@ void NetEffect::Add(std::string_view key, std::string_view row) {
     Slot& slot = slots_->all[place];
     const std::string_view was = std::exchange(slot.row, {});
     const std::uint32_t was_from = std::exchange(slot.origin, kNoOrigin);
+    const bool is_untouched = place == known;
+    if (rows_keep_identity_ && !converging_) origin = is_untouched ? place : was_from;
     if (HasUnloggedCell(row)) {
-      const bool is_untouched = place == known;
       if (!is_untouched && was.empty()) return;  // There is no row to take the missing cells from.
       if (!is_untouched) row = Overlaid(row, was);
       if (HasUnloggedCell(row)) origin = is_untouched ? place : was_from;
@@ -144,12 +145,14 @@ TableDelta NetEffect::Take() {
     if (slot.copies < 0) delta.surplus.push_back({slot.key, -slot.copies});
     for (std::int64_t copy = 0; copy < slot.copies; ++copy) delta.inserted.push_back(slot.key);
 
-    const bool is_moved_onto = slot.origin != kNoOrigin && slot.origin != place;
-    if (slot.exists_in_target && (slot.row.empty() || is_moved_onto)) delta.deleted.push_back(slot.key);
-    if (slot.origin != kNoOrigin) {
+    const bool is_moved = slot.origin != kNoOrigin && slot.origin != place;
+    const bool is_new = slot.origin == kNoOrigin && rows_keep_identity_ && !delta.converging;
+    const bool stays = slot.exists_in_target && !slot.row.empty() && !is_moved && !is_new;
+    if (slot.exists_in_target && !stays) delta.deleted.push_back(slot.key);
+    if (is_moved || (slot.origin == place && HasUnloggedCell(slot.row))) {
       delta.patched.push_back({slots[slot.origin].key, slot.row});
     } else if (!slot.row.empty()) {
-      (slot.exists_in_target ? delta.updated : delta.inserted).push_back(slot.row);
+      (stays ? delta.updated : delta.inserted).push_back(slot.row);
     }
   }
   *slots_ = Slots();

@@ -15,7 +15,9 @@ namespace binlogsync::batch {
 // copied. A table with no key is a multiset, and the "key" of a row is the whole row.
 class NetEffect {
  public:
-  NetEffect(std::vector<std::uint32_t> key, Arena& arena);
+  // With `rows_keep_identity`, for a table that has columns of the user's, a row whose key changes is moved, and a new
+  // row never takes over an old one.
+  NetEffect(std::vector<std::uint32_t> key, Arena& arena, bool rows_keep_identity = false);
   NetEffect(const NetEffect&) = delete;
   NetEffect& operator=(const NetEffect&) = delete;
   ~NetEffect();
@@ -47,6 +49,7 @@ class NetEffect {
 
   std::vector<std::uint32_t> key_;
   Arena& arena_;
+  bool rows_keep_identity_;
   std::unique_ptr<Slots> slots_;
   bool converging_ = false;
   bool was_converging_ = false;

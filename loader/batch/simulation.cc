@@ -28,13 +28,11 @@ void Simulation::Run(const LinkedTable& table, Cells before, Cells after, bool c
     Put(table, after, 1);
   }
   if (!cascades) return;
-  for (const Link* link : table.children) {
-    if (link->ActionFor(before, after) != ForeignKeyAction::kNone) Cascade(*link, before, after);
-  }
+  for (const Link* link : table.children) Cascade(*link, before, after);
 }
 
 void Simulation::Cascade(const Link& link, const Cells& before, const Cells& after) {
-  const std::string match = link.MatchOfParent(before);
+  const std::string match = link.Affected(before, after);
   if (match.empty()) return;
   Need({link.child, &link}, match);
   // Acting on one child may remove or change another, so each is looked at when its turn comes.

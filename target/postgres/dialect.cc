@@ -20,7 +20,9 @@ constexpr Dialect kPostgres{
   CREATE TABLE binlogsync.altered_values (
     pipeline text NOT NULL, table_name text NOT NULL, key text NOT NULL, column_name text NOT NULL,
     bytes bytea NOT NULL, recorded_at timestamptz NOT NULL DEFAULT now());
-  CREATE INDEX ON binlogsync.altered_values (pipeline, table_name);)",
+  CREATE INDEX ON binlogsync.altered_values (pipeline, table_name);
+  CREATE TABLE binlogsync.owned_tables (relation regclass NOT NULL);
+  CREATE INDEX ON binlogsync.owned_tables (relation);)",
     .load_records = "SELECT name, body FROM binlogsync.target_records WHERE pipeline = $1 AND kind = $2",
     .insert_record =
         "INSERT INTO binlogsync.target_records SELECT $1::text, $2::text, $3::text, $4::bytea WHERE NOT EXISTS "
@@ -68,6 +70,7 @@ constexpr Dialect kGreenplum{
     bytes bytea NOT NULL, recorded_at timestamptz NOT NULL DEFAULT now())
     WITH (appendonly = false) DISTRIBUTED RANDOMLY;
   CREATE INDEX ON binlogsync.altered_values (pipeline, table_name);
+  CREATE TABLE binlogsync.owned_tables (relation regclass NOT NULL) WITH (appendonly = false) DISTRIBUTED RANDOMLY;
   CREATE TABLE binlogsync.altered_values_outdated (pipeline text, table_name text, through timestamptz)
     WITH (appendonly = false) DISTRIBUTED BY (pipeline);)",
     .load_records =

@@ -48,6 +48,14 @@ Error Explained(const ServerError& error, const std::string& table) {
     return {ErrorCode::kTargetConflict, detailed,
             "drop the object that depends on the table, and make it again once the change is applied"};
   }
+  if (state == "55P03") {
+    return {error.code(), fmt::format("{}: another session holds a lock on the target table", table),
+            "wait, or end that session's transaction (see pg_locks and pg_stat_activity)"};
+  }
+  if (state == "42704" && message.find("type") != std::string_view::npos) {
+    return {ErrorCode::kConfig, fmt::format("{}: {}", table, message),
+            "correct the type override in the config, or install the extension that has the type"};
+  }
   if (state == "42P01" || state == "42703") {
     return {ErrorCode::kTargetConflict, fmt::format("{}: {}", table, error.what()),
             fmt::format("undo the change in the target, or run binlogsync resync {}", table)};

@@ -61,12 +61,19 @@ std::string GivenAsStored(const BoundTable& table, std::uint32_t place, char pre
   return GivenValue(table, place, prefix) + (rounds ? "::" + actual.type : "");
 }
 
+// PostgreSQL reads a whole index, and each given row for each of its entries, if the statistics say that the table is
+// empty. It considers that only for the order of a merge join, which ANY rules out.
+std::string Probe(const BoundTable& table, const std::string& indexed, const std::string& given) {
+  return table.placement.on_greenplum() ? fmt::format("{} = {}", indexed, given)
+                                        : fmt::format("{} = ANY(ARRAY[{}])", indexed, given);
+}
+
 std::string SameValue(const BoundTable& table, std::uint32_t place, char prefix = 'c') {
   const BoundColumn& column = table.columns[place];
   const std::string stored = "t." + column.sql_name;
   const std::string given = GivenAsStored(table, place, prefix);
-  const std::string same = fmt::format("{} = {}", stored, given);
-  return column.digested ? fmt::format("{} = {} AND {}", Digest(stored), Digest(given), same) : same;
+  if (!column.digested) return Probe(table, stored, given);
+  return fmt::format("{} AND {} = {}", Probe(table, Digest(stored), Digest(given)), stored, given);
 }
 
 std::string SameKey(const BoundTable& table, char prefix = 'c') {
@@ -287,7 +294,7 @@ std::string LookupSql(const BoundTable& table, const Places& by, bool by_collati
   const auto matches = [&](std::uint32_t place) {
     const BoundColumn& column = table.columns[place];
     if (!by_collation || column.fold_function.empty()) return SameValue(table, place);
-    return fmt::format("{} = md5(s.c{})", LookupExpression(column, "t."), place);
+    return Probe(table, LookupExpression(column, "t."), fmt::format("md5(s.c{})", place));
   };
   const auto selected = [&](std::uint32_t place) {
     return fmt::format("t.{}::{}", table.columns[place].sql_name, UnsizedType(table.columns[place].wire.type));

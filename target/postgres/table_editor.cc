@@ -34,6 +34,27 @@ bool IsPinned(Connection& connection, const StandingTable& table) {
   return ties.rows() > 0 || ReadActualTable(connection, table.layout).columns.size() > table.layout.columns.size();
 }
 
+std::optional<std::int64_t> FindOid(Connection& connection, const Layout& table) {
+  const Result found = connection.Run(
+      "SELECT c.oid::bigint FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = $1 AND relname "
+      "= $2",
+      {FittedName(table.schema), FittedName(table.name)});
+  return found.rows() == 0 ? std::nullopt : std::optional(found.Integer(0, 0));
+}
+
+// Tables are copied in parallel and changed one after the other, so their rows do not meet a foreign key in between.
+void RefuseForeignKeys(Connection& connection, const BoundTable& table) {
+  const Result key = connection.Run(
+      "SELECT conrelid::regclass::text, quote_ident(conname) FROM pg_constraint "
+      "WHERE contype = 'f' AND $1::regclass IN (conrelid, confrelid) LIMIT 1",
+      {table.sql_name});
+  if (key.rows() == 0) return;
+  throw Error(ErrorCode::kTargetConflict,
+              fmt::format("the target table {} is tied by the foreign key {}, which batches of changes would violate",
+                          table.sql_name, key.Bytes(0, 1)),
+              fmt::format("ALTER TABLE {} DROP CONSTRAINT {}", key.Bytes(0, 0), key.Bytes(0, 1)));
+}
+
 // Makes the grants on `to` those on `from`.
 void CopyGrants(Connection& connection, const Layout& from, const Layout& to) {
   const auto grants = [&](const Layout& table) {
@@ -105,7 +126,18 @@ class PostgresTableEditor final : public TableEditor {
       EnsureSchema(connection, FittedName(table.schema));
       connection.Execute(fmt::format("CREATE TABLE {} ({}) {}", SqlName(table), columns,
                                      on_greenplum() ? PlacementClauses(table) : ""));
+      Adopt(table);
     });
+  }
+
+  void Adopt(const Layout& table) override {
+    session_.InTransaction().Run("INSERT INTO binlogsync.owned_tables VALUES ($1::regclass)", {SqlName(table)});
+  }
+
+  bool IsForeign(const Layout& table) override {
+    Connection& connection = session_.Settled();
+    const std::optional<std::int64_t> oid = FindOid(connection, table);
+    return oid && connection.Run("SELECT FROM binlogsync.owned_tables WHERE relation = $1::oid", {*oid}).rows() == 0;
   }
 
   void BuildIndexes(const Layout& table) override {
@@ -118,6 +150,7 @@ class PostgresTableEditor final : public TableEditor {
   void CheckAdoptable(const Layout& layout) override {
     Edit(layout, [&](Connection& connection) {
       const BoundTable table = Bind(connection, layout);
+      if (!on_greenplum()) RefuseForeignKeys(connection, table);  // Greenplum does not enforce them.
       for (const BoundColumn& column : table.columns) {
         if (!column.needs_cast()) continue;
         try {
@@ -148,9 +181,19 @@ class PostgresTableEditor final : public TableEditor {
     });
   }
 
-  void Truncate(const Layout& table) override { Run(table, "TRUNCATE " + SqlName(table)); }
+  void Truncate(const Layout& table) override {
+    Edit(table, [&](Connection& connection) { connection.Execute("TRUNCATE " + SqlName(table)); });
+  }
 
-  void Drop(const Layout& table) override { Run(table, "DROP TABLE IF EXISTS " + SqlName(table)); }
+  void Drop(const Layout& table) override {
+    Edit(table, [&](Connection& connection) {
+      const std::optional<std::int64_t> oid = FindOid(connection, table);
+      if (!oid) return;
+      connection.Execute("DROP TABLE " + SqlName(table));
+      // On Greenplum a DELETE would hold up every other pipeline, and the number of a dropped table does no harm.
+      if (!on_greenplum()) connection.Run("DELETE FROM binlogsync.owned_tables WHERE relation = $1::oid", {*oid});
+    });
+  }
 
   void Move(const Layout& from, const Layout& to) override {
     Edit(to, [&](Connection& connection) {
@@ -215,10 +258,6 @@ class PostgresTableEditor final : public TableEditor {
     } catch (const ServerError& error) {
       throw Explained(error, table.source.ToString());
     }
-  }
-
-  void Run(const Layout& table, const std::string& sql) {
-    Edit(table, [&](Connection& connection) { connection.Execute(sql); });
   }
 
   // The slow way to replace a table, which keeps its identity and the values of the user's own columns.

@@ -29,6 +29,8 @@ class PostgresTableWriter final : public TableWriter {
 
   RowEncoder& encoder() override { return *encoder_; }
 
+  [[nodiscard]] bool HasColumnsOfItsOwn() const override { return !table_.extra_columns.empty(); }
+
   [[nodiscard]] std::string CellFormat(std::size_t column) const override {
     const BoundColumn& bound = table_.columns[column];
     return bound.fold_function.empty() ? "binary " + bound.wire.type : "text";

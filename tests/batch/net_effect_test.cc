@@ -52,7 +52,7 @@ TEST(NetEffect, GivesWhatTheChangesGiveOneByOne) {
     RandomSource source(seed, keys[seed % keys.size()]);
     ModelTable target = source.table;
     batch::Arena arena;
-    batch::NetEffect net(target.key, arena);
+    batch::NetEffect net(target.key, arena, /*rows_keep_identity=*/seed % 2 == 0);
     for (int round = 0; round < 6; ++round) {
       for (std::size_t left = source.Below(30); left > 0; --left) {
         const LoggedChange change = source.Change(/*may_move_in_part=*/true);

@@ -180,6 +180,27 @@ TEST_F(Copies, KeepOnlyTheKeysOfUnselectedAncestors) {
   EXPECT_EQ(Target("SELECT count(*) FROM pg_tables WHERE tablename LIKE 'ancestor%'"), "0");
 }
 
+TEST_F(Copies, GiveAParentThatIsSelectedAgainItsOldTable) {
+  Source(
+      "CREATE TABLE up (id INT PRIMARY KEY); INSERT INTO up VALUES (1);"
+      "CREATE TABLE down (id INT, FOREIGN KEY (id) REFERENCES up (id) ON DELETE CASCADE)");
+  for (const char* exclude : {"exclude: []", "exclude: [up]", "exclude: []"}) {
+    settings.source = {exclude};
+    Reconfigure();
+    Source("INSERT INTO up SELECT MAX(id) + 1 FROM up");
+    pipeline.CatchUp();
+  }
+  EXPECT_EQ(Differs(), "");
+}
+
+TEST_F(Copies, DoNotStartOnAMisspeltDatabaseOrAMergeTable) {
+  Source("CREATE TABLE part (v INT) ENGINE MyISAM; CREATE TABLE whole (v INT) ENGINE MERGE UNION (part)");
+  EXPECT_CONTAINS(Failure(), "MERGE table");
+  settings.source_url = source.Url("misspelt");
+  Reconfigure();
+  EXPECT_CONTAINS(Failure(), "no database \"misspelt\"");
+}
+
 TEST_F(Copies, CascadesScanNoChildTableAndOutgrowNoMemory) {
   MakeNumbers("parents", 10);
   MakeNumbers("children", 16);

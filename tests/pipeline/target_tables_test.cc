@@ -150,6 +150,75 @@ TEST_F(TargetTables, ADropSwapKeepsViewsAndTheTablesSettings) {
   EXPECT_EQ(FindTableRead(source, database), "");
 }
 
+TEST_F(TargetTables, ANameThatIsLeftAndSoonTakenAgainGetsItsViewsAndGrantsBack) {
+  Source("CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE u LIKE t; INSERT INTO t VALUES (1)");
+  pipeline.CatchUp();
+  Target("CREATE VIEW public.seen AS TABLE t; GRANT SELECT ON u TO PUBLIC");
+  ForgetQueries(source);
+  Source(
+      "RENAME TABLE t TO t1; CREATE TABLE t LIKE t1; INSERT INTO t VALUES (2); CREATE TABLE next LIKE t;"
+      "RENAME TABLE u TO u1; RENAME TABLE next TO u; DROP TABLE u1");
+  pipeline.CatchUp();
+  EXPECT_EQ(Differs(), "");
+  EXPECT_EQ(Target("TABLE public.seen; SELECT has_table_privilege('public', 'u', 'SELECT')"), "2\nt");
+  EXPECT_EQ(FindTableRead(source, database), "");
+}
+
+TEST_F(TargetTables, OneThatTheUserPutInPlaceOfOursIsNotTouched) {
+  Source("CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE u LIKE t");
+  pipeline.CatchUp();
+  Target("DROP TABLE t, u; CREATE TABLE t AS SELECT 7 id; CREATE TABLE u AS SELECT 8 id");
+  Source("DROP TABLE t; TRUNCATE u");
+  EXPECT_CONTAINS(Failure(), "did not create it");
+  EXPECT_EQ(Target("TABLE t; TABLE u"), "7\n8");
+}
+
+TEST_F(TargetTables, ForeignKeysOfTheUsersAreRefusedUpFront) {
+  Source("CREATE TABLE t (id INT PRIMARY KEY, up INT)");
+  Target("CREATE TABLE t (id int PRIMARY KEY, up int CONSTRAINT tree REFERENCES t)");
+  EXPECT_CONTAINS(Failure(), "foreign key tree");
+}
+
+TEST_F(TargetTables, ColumnsOfTheUsersStayWithTheirRows) {
+  Source("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)");
+  pipeline.CatchUp();
+  Target("ALTER TABLE t ADD note int; UPDATE t SET note = id");
+  Source("DELETE FROM t WHERE id IN (1, 3); UPDATE t SET id = 1 WHERE id = 2; INSERT INTO t VALUES (3)");
+  pipeline.CatchUp();
+  EXPECT_EQ(Target("SELECT * FROM t ORDER BY 1"), "1|2\n3|");
+}
+
+TEST_F(TargetTables, AColumnThatIsLeftOutDoesNotSlipIn) {
+  Source("CREATE TABLE t (id INT PRIMARY KEY, secret INT); INSERT INTO t VALUES (1, 7)");
+  settings.top_level = {"tables: {T: {exclude_columns: [secret]}}"};
+  Reconfigure();
+  EXPECT_EQ(pipeline.Run({"snapshot"}).status, 2);
+  settings.top_level = {"tables: {t: {exclude_columns: [secret]}}"};
+  Reconfigure();
+  pipeline.CatchUp();
+  Source("ALTER TABLE t CHANGE secret hidden INT");
+  EXPECT_CONTAINS(Failure(), "was renamed to hidden");
+  settings.top_level = {"tables: {t: {exclude_columns: [secret, hidden]}}"};
+  Reconfigure();
+  pipeline.CatchUp();
+  EXPECT_EQ(Target("TABLE t"), "1");
+}
+
+TEST_F(TargetTables, StaleStatisticsDoNotMakeABatchScan) {
+  Source("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1)");
+  pipeline.CatchUp();
+  Source("DELETE FROM t");
+  pipeline.CatchUp();
+  Target("ALTER TABLE t SET (autovacuum_enabled = off); ANALYZE t");
+  MakeNumbers("numbers", 12);
+  Source("INSERT INTO t SELECT * FROM numbers");
+  pipeline.CatchUp();
+  Source("UPDATE t SET v = -1 WHERE id < 20");
+  pipeline.CatchUp();
+  Await("SELECT n_tup_upd FROM pg_stat_user_tables WHERE relname = 't'", "20");
+  EXPECT_EQ(Target("SELECT idx_tup_fetch < 100 FROM pg_stat_user_tables WHERE relname = 't'"), "t");
+}
+
 TEST_F(TargetTables, AViewThatBlocksAChangeIsNamedAndTheChangeWaits) {
   Source("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1)");
   pipeline.CatchUp();
