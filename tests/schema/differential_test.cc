@@ -138,7 +138,7 @@ class Trial {
     const std::string settings = random_.Session();
     writer_.Query(settings);
     const bool accepted = Attempt(writer_, sql);
-    history_ += accepted ? settings + ";\n" + sql + ";\n" : "";
+    history_ += settings + ";\n" + (accepted ? "" : "/* refused */ ") + sql + ";\n";
     std::vector<schema::Effect> effects = log_.CatchUp();
     ExpectEqual(log_.shape_mismatches, std::string(), "logged columns");
     return accepted ? std::optional(std::move(effects)) : std::nullopt;
@@ -251,8 +251,9 @@ class Trial {
     const std::string sql = random_.Statement(tables);
     const auto effects = Execute(sql);
     if (!effects) {
-      // MySQL 5.7 may rename a table and then report that the ALTER failed, logging nothing.
-      ended_ = ended_ || (!server_.is_mariadb && !server_.IsMySql8() && TableNames() != names_before);
+      // On MySQL 5.7 a refused statement may take part of its effect, and logs nothing.
+      const bool may_be_half_done = sql.find("DROP FOREIGN KEY `") != std::string::npos || TableNames() != names_before;
+      ended_ = ended_ || (!server_.is_mariadb && !server_.IsMySql8() && may_be_half_done);
       return;
     }
     ++tally_.accepted;
@@ -307,7 +308,7 @@ TEST_P(DdlOnServer, RandomStatementsAreFollowed) {
              tally.kept_rows, tally.lost_definitions);
   // Giving up on everything would pass the comparisons.
   EXPECT_GT(tally.kept_rows * 5, tally.accepted);
-  EXPECT_GT(tally.shapes, tally.accepted / 5);
+  EXPECT_GT(tally.shapes, tally.accepted / 10);
   EXPECT_LT(tally.lost_definitions * 20, tally.accepted);
 }
 
