@@ -13,20 +13,20 @@ namespace binlogsync {
 namespace {
 
 constexpr const char* kServiceUser = "binlogsync";
+constexpr const char* kCredentialStore = "/etc/credstore";
 
 // The store that the units load from, or, for credentials that come from elsewhere, a running unit's copy.
 std::filesystem::path CredentialsOf(const std::filesystem::path& file) {
   const std::string instance = file.stem();
   const bool is_plain = instance == "binlogsync";
-  const std::filesystem::path store = "/etc/credstore";
   for (const char* daemon : {"binlog_loader", "binlog_miner"}) {
     std::filesystem::path loaded = fmt::format("/run/credentials/{}{}.service", daemon, is_plain ? "" : "@" + instance);
     std::error_code not_running;
     for (const auto& credential : std::filesystem::directory_iterator(loaded, not_running)) {
-      if (!std::filesystem::exists(store / credential.path().filename())) return loaded;
+      if (!std::filesystem::exists(kCredentialStore / credential.path().filename())) return loaded;
     }
   }
-  return store;
+  return kCredentialStore;
 }
 
 // Returns false if it is someone else's, in which case no unit has used it.
