@@ -1,1 +1,2 @@
-binlogsync_module(snapshot target mysql_source schema text)
+add_subdirectory(gpfdist)
+binlogsync_module(snapshot gpfdist target mysql_source schema text)

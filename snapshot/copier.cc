@@ -227,7 +227,9 @@ void Copier::Perform(Worker& worker, Task& task) {
   const bool writes = task.stage == Stage::kRanges || task.stage == Stage::kIndexes;
   const bool reads = task.stage != Stage::kIndexes && !worker.view;
   if (reads && !worker.source) keep(worker.source, mysql::Connection(config_.source.address));
-  if (writes && !worker.loader) keep(worker.loader, OpenBulkLoader(config_));
+  if (writes && !worker.loader) {
+    keep(worker.loader, config_.snapshot.gpfdist ? segment_loaders_.Open() : OpenBulkLoader(config_));
+  }
 
   const Job& job = *task.job;
   if (task.stage == Stage::kPlan) {

@@ -11,6 +11,7 @@
 
 #include "common/config/config.h"
 #include "snapshot/copy_plan.h"
+#include "snapshot/gpfdist/segment_loader.h"
 
 namespace binlogsync::snapshot {
 
@@ -66,6 +67,7 @@ class Copier {
   const Config& config_;
   std::atomic<std::uint64_t>& rows_copied_;
   VisiblePositions visible_;
+  gpfdist::SegmentLoaders segment_loaders_{config_};
 
   std::mutex mutex_;  // Guards all below, and the workers' connections against being replaced while interrupted.
   std::condition_variable_any changed_;

@@ -43,4 +43,11 @@ std::vector<std::string> SplitIntoRanges(mysql::Connection& source, const Table&
 void ReadRows(mysql::Connection& source, const Table& table, const Layout& layout, const std::string& range,
               const std::function<void(std::span<const Value>)>& visit);
 
+// A definition, named `name`, for the result of a user's query whose default database is that of `name`.
+Table DescribeQuery(mysql::Connection& source, const TableName& name, const std::string& query);
+
+// Streams the rows of the query that `result` describes. It runs read-only, and in the server's own time zone.
+void ReadQueryRows(mysql::Connection& source, const Table& result, const std::string& query,
+                   const std::function<void(std::span<const Value>)>& visit);
+
 }  // namespace binlogsync::snapshot

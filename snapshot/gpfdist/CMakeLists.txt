@@ -1,0 +1,1 @@
+binlogsync_module(gpfdist target target_postgres config service)
