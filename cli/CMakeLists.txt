@@ -1,4 +1,6 @@
-binlogsync_module(cli loader miner program)
+add_subdirectory(gpfdist)
+add_subdirectory(mysql2pgsql)
+binlogsync_module(cli served_tables loader miner program)
 
 add_executable(binlogsync main.cc)
 target_link_libraries(binlogsync PRIVATE cli)

@@ -8,5 +8,7 @@ Verb RunVerb();
 Verb SnapshotVerb();
 Verb WaitVerb();
 Verb ResyncVerb();
+Verb ServeVerb();
+Verb ImportVerb();
 
 }  // namespace binlogsync::cli

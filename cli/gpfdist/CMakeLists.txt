@@ -1,0 +1,1 @@
+binlogsync_module(served_tables snapshot gpfdist config)
