@@ -1,0 +1,4 @@
+binlogsync_test(dropin_test test_support config)
+binlogsync_needs_programs(dropin_test)
+add_dependencies(dropin_test mysql2pgsql)
+target_compile_definitions(dropin_test PRIVATE PROGRAM_DIRECTORY="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
