@@ -257,6 +257,13 @@ void FollowStatement(Tables& tables, Copies& copies, const Statement& statement,
           [&](const DateTime& local, const std::string& from, const std::string& to) {
             mysql::Connection source = tables.ConnectToSource();
             return snapshot::ConvertZone(source, local, from, to);
+          },
+      .is_parent =
+          [&](const TableName& name) {
+            return std::ranges::any_of(tables.all(), [&](const auto& entry) {
+              const std::optional<Table>& child = entry.second.definition;
+              return child && std::ranges::count(child->foreign_keys, name, &ForeignKey::parent) != 0;
+            });
           }};
   EffectFollower follower(tables, copies, statement, transaction);
   for (const schema::Effect& effect : schema::Interpret(statement, catalog)) {
