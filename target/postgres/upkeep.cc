@@ -47,6 +47,10 @@ constexpr std::array kCompactions{
 
 }  // namespace
 
+// A loader that has just started has a backlog to apply first.
+Upkeep::Upkeep(std::string pipeline)
+    : pipeline_(std::move(pipeline)), next_round_(std::chrono::steady_clock::now() + kBetweenRounds) {}
+
 void Upkeep::Count(std::int64_t table, std::uint64_t changed, std::uint64_t dead) {
   Wear& wear = tables_[table];
   wear.changed += changed;

@@ -13,7 +13,7 @@ namespace binlogsync::postgres {
 // because VACUUM and the loader's DELETE would only wait for each other. What finds a table locked stays due.
 class Upkeep {
  public:
-  explicit Upkeep(std::string pipeline) : pipeline_(std::move(pipeline)) {}
+  explicit Upkeep(std::string pipeline);
 
   // Rows that were written to the table with this OID, and rows that died in it.
   void Count(std::int64_t table, std::uint64_t changed, std::uint64_t dead);
