@@ -91,7 +91,9 @@ void AppendAddress(std::string_view bytes, std::string& out) {
   // MariaDB shortens even a single group of zeros.
   if (bytes.size() == 4 || printed.find("::") != std::string_view::npos) {
     out.append(printed);
-  } else if (printed.starts_with("0:")) {
+    return;
+  }
+  if (printed.starts_with("0:")) {
     out.append(":").append(printed.substr(1));
   } else if (const std::size_t zero = printed.find(":0:"); zero != std::string_view::npos) {
     out.append(printed.substr(0, zero + 1)).append(printed.substr(zero + 2));

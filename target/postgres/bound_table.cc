@@ -133,7 +133,8 @@ BoundTable Bind(Connection& connection, const Layout& layout) {
                   fmt::format("add it, or list it under tables.{}.exclude_columns", table.source_name));
     }
     mapped[found - actual.columns.data()] = true;
-    BoundColumn& bound = table.columns.emplace_back(QuoteName(found->name), *found, WireFor(column, found->base_type));
+    BoundColumn& bound =
+        table.columns.emplace_back(BoundColumn{QuoteName(found->name), *found, WireFor(column, found->base_type)});
     if (IsTextual(column, bound)) bound.fold_function = FoldFunctionName(column.source.collation);
     bound.merge_mark = MergeMark(column, bound);
   }

@@ -165,7 +165,7 @@ bool EncodeMoment(EncodedColumn& column, const Value& value, std::string& out) {
     }
     return value.number != 0;
   }
-  const std::int64_t days_since = (sys_days(date) - sys_days(2000y / 1 / 1)).count();
+  const std::int64_t days_since = (sys_days{date} - sys_days{2000y / 1 / 1}).count();
   const std::int64_t clock = ((at.hour * 60 + at.minute) * 60 + at.second) * std::int64_t{1'000'000} + at.microsecond;
   constexpr bool kDateOnly = sizeof(Number) == 4;
   AppendNumberCell(out, static_cast<Number>(kDateOnly ? days_since : days_since * kMicrosecondsPerDay + clock));
@@ -238,7 +238,7 @@ bool EncodeUuid(EncodedColumn& column, const Value& value, std::string& out) {
     // Text goes through `out`, to be read in its character set.
     const std::size_t start = out.size();
     column.source.AppendText(value, out);
-    if (!ParseUuid(std::string_view(out).substr(start), column.scratch)) ThrowUnfit("is not a UUID");
+    if (!ParseUuid(std::string_view{out}.substr(start), column.scratch)) ThrowUnfit("is not a UUID");
     out.resize(start);
     bytes = column.scratch;
   }
