@@ -3,6 +3,7 @@
 oltp      catching up on 100,000 sysbench oltp_write_only transactions, on 4 tables of 250,000 rows
 bulk      catching up on 1,000,000 rows inserted 1,000 to a transaction
 snapshot  copying a table of 2,000,000 rows, ending with its primary key
+verify    comparing those rows, beside their snapshot
 latency   from commit to visible, at 200 single-row transactions a second; its ratio is of the p99
 
 Source (MySQL 8.4), tool and target (PostgreSQL) share this machine, over loopback. Times include starting the programs.

@@ -92,6 +92,21 @@ def snapshot(settings: Settings) -> Iterator[Result]:
         yield measure("pgloader, tuned, from MariaDB", copy_by_pgloader, source)
 
 
+def verify(settings: Settings) -> Iterator[Result]:
+    rows = settings.scaled(2_000_000)
+    snapshots, verifications = [], []
+    with new_source() as source, settings.new_target() as target:
+        sysbench(source, "prepare", 1, rows, "--create_secondary=off")
+        for _ in range(settings.runs):
+            with Binlogsync(source, target) as pipeline:
+                snapshots.append(pipeline.command("snapshot"))
+                verifications.append(pipeline.command("verify"))
+            require_equal(source, target)
+            target.sql("DROP SCHEMA sbtest CASCADE")
+    yield throughput("binlogsync", rows, "rows", verifications)
+    yield throughput("`binlogsync snapshot`", rows, "rows", snapshots)
+
+
 def catch_up(settings: Settings, source: MySql, tables: int, changes: int,
              write: Callable[[], None]) -> Iterator[Result]:
     """Each run of each tool starts from the source as it is now, and applies the same binlog of `write`."""
@@ -201,5 +216,5 @@ def latency(settings: Settings) -> Iterator[Result]:
                 yield commit_to_visible("MySQL replica, default settings", source, replica, count)
 
 
-WORKLOADS = {workload.__name__: workload for workload in (oltp, bulk, snapshot, latency)}
+WORKLOADS = {workload.__name__: workload for workload in (oltp, bulk, snapshot, verify, latency)}
 GREENPLUM_WORKLOADS = ["oltp", "snapshot"]

@@ -15,6 +15,8 @@ int main(int argc, char** argv) {
                    cli::SnapshotVerb(),
                    cli::WaitVerb(),
                    cli::ResyncVerb(),
+                   cli::VerifyVerb(),
+                   cli::RejectedVerb(),
                    cli::ServeVerb(),
                    cli::ImportVerb(),
                    {"inspect", "Prints the staged changes as JSON lines", {}, inspect}},

@@ -8,6 +8,8 @@ Verb RunVerb();
 Verb SnapshotVerb();
 Verb WaitVerb();
 Verb ResyncVerb();
+Verb VerifyVerb();
+Verb RejectedVerb();
 Verb ServeVerb();
 Verb ImportVerb();
 

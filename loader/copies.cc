@@ -143,6 +143,7 @@ void Copies::Prepare(const std::string& id, Copy& copy) {
       if (!is_new) tables_.MakeEmpty(table, layout);
     }
     tables_.target().ForgetAltered(table.name);
+    tables_.target().rejects().Forget(table.name);
     tables_.Save(table);
   }
   copy.phase = Phase::kPrepared;
@@ -305,7 +306,8 @@ void Copies::PublishCopy(const Copy& copy) {
     TableState& table = *tables_.Find(planned.definition.name);
     Layout layout = planned.into;
     if (IsShadow(planned.into) && table.target) {
-      tables_.target().editor().Replace(*table.target, planned.into);
+      ReplaceCarefully(tables_.target(), *table.target, planned.into, tables_.reject_policy(),
+                       copy.state.plan.Describe());
       layout = layout.At(table.target->layout);
     }
     table.target = {std::move(layout), table.target && table.target->adopted};

@@ -88,6 +88,21 @@ void Destination::Add(std::string_view key, std::string_view row) {
   }
 }
 
+void Destination::Note(std::string_view before, std::string_view after, batch::Arena& arena) const {
+  if (careful->is_idle()) return;
+  const SetAsideRows& rows = careful->set_aside();
+  careful->Note(after.empty() && !linked ? std::string(before) : rows.IdentityOf(after.empty() ? before : after));
+  arena.Charge(CarefulWriter::kNoteBytes);
+}
+
+void Destinations::MoveTo(const Destination& changed, const TransactionId& transaction, std::string_view binlog) {
+  const std::string position =
+      fmt::format("{}.{:06}:{}", binlog.substr(0, binlog.rfind('.')), transaction.file_number, transaction.offset);
+  for (const Destination* each : careful_) {
+    if (each == &changed || (changed.linked && each->linked)) each->careful->MoveTo(position);
+  }
+}
+
 Destinations::Destinations(Tables& tables, Routes routes) : tables_(tables), routes_(std::move(routes)) {
   for (const auto& [name, route] : routes_) {
     for (const ForeignKey& key : route.definition->foreign_keys) {
@@ -116,7 +131,18 @@ Destination* Destinations::Open(const TableName& name) {
 
 Destination& Destinations::OpenAlone(const TableName& name) {
   const Route& route = routes_.at(name);
-  return opened_.try_emplace(name, route, tables_.target().Open(*route.layout), arena_).first->second;
+  Target& target = tables_.target();
+  if (!with_rejected_rows_) with_rejected_rows_ = target.rejects().Tables();
+  if (!tables_.reject_policy().is_careful && !with_rejected_rows_->contains(name)) {
+    return opened_.try_emplace(name, route, target.Open(*route.layout), arena_).first->second;
+  }
+  auto writer = std::make_unique<CarefulWriter>(target, *route.layout, tables_.reject_policy(),
+                                                std::bind_front(&Tables::Fold, &tables_));
+  CarefulWriter* const careful = writer.get();
+  Destination& opened = opened_.try_emplace(name, route, std::move(writer), arena_).first->second;
+  opened.careful = careful;
+  careful_.push_back(&opened);
+  return opened;
 }
 
 void Destinations::Connect(Destination& parent, Destination& child, const ForeignKey& key) {

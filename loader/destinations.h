@@ -18,6 +18,7 @@ struct Destination {
 
   Route route;
   std::unique_ptr<TableWriter> writer;
+  CarefulWriter* careful = nullptr;  // `writer`, if it is one.
   batch::NetEffect net;
   std::vector<AlteredValue> altered;
   std::optional<batch::LinkedTable> linked;  // If foreign key actions reach it, or start from it.
@@ -26,6 +27,9 @@ struct Destination {
 
   // NetEffect::Add, with the table named in errors.
   void Add(std::string_view key, std::string_view row);
+
+  // Tells the careful writer of a change. `before` is a whole row if the table is linked, and otherwise a key.
+  void Note(std::string_view before, std::string_view after, batch::Arena& arena) const;
 };
 
 // Opens the tables of some routes as they are needed, each with all that foreign key actions link it to.
@@ -35,6 +39,10 @@ class Destinations {
 
   // Null if the table has no route.
   Destination* Open(const TableName& name);
+
+  // Tells the careful writers that a change of this table can reach which transaction it is of.
+  void MoveTo(const Destination& changed, const TransactionId& transaction, std::string_view binlog);
+  [[nodiscard]] bool has_careful_writers() const { return !careful_.empty(); }
 
   // The tables in which a foreign key action has had effects that cannot be worked out.
   [[nodiscard]] const std::set<TableName>& outdated() const { return outdated_; }
@@ -51,6 +59,8 @@ class Destinations {
   Tables& tables_;
   Routes routes_;
   std::map<TableName, std::vector<Edge>> edges_;  // By both their tables.
+  std::optional<std::set<TableName>> with_rejected_rows_;
+  std::vector<const Destination*> careful_;
   batch::Arena arena_;
   std::map<TableName, Destination> opened_;
   std::list<batch::Link> links_;

@@ -7,6 +7,8 @@
 #include "common/service/log.h"
 #include "common/service/vitals.h"
 #include "loader/cascade_groups.h"
+#include "loader/pause.h"
+#include "loader/rejections.h"
 #include "loader/setup.h"
 #include "loader/stream.h"
 
@@ -26,6 +28,7 @@ constexpr auto kLongestCopyWithoutStaging = 30s;
 struct Memory {
   std::optional<Position> goal_position;
   bool distrusts_staging = false;
+  bool expects_rejections = false;
   std::string applied;  // For messages.
 };
 
@@ -40,6 +43,7 @@ class Loader {
         checkpoint_(std::move(stored).value_or(Checkpoint())),
         tables_(config, target),
         copies_(tables_, options.goal == Goal::kNone ? Persistence::kDaemon : Persistence::kOneShot, progress) {
+    tables_.reject_policy().is_careful = memory.expects_rejections;
     const bool is_first = checkpoint_.mapping_fingerprint.empty();
     if (!is_first && checkpoint_.mapping_fingerprint != MappingFingerprint(config))
       FollowConfig(tables_, copies_, checkpoint_);
@@ -73,7 +77,8 @@ class Loader {
       bool is_busy = !IsGathering() && ApplyMain(main, stop);
       if (!copies_.HasNews()) is_busy = CatchUp(catch_up, stop) || is_busy;
       if (HasReachedGoal()) break;
-      if (Clock::now() - chores_done_at_ > (is_busy ? 5s : 250ms)) DoChores();
+      if (Clock::now() - chores_done_at_ > (is_busy ? 5s : 250ms)) DoChores(stop);
+      is_busy = pause_.HoldIfReached(checkpoint_.stream.applied(), stop) || is_busy;
       if (!is_busy) Wait(stop);
     }
     target_.Settle();
@@ -129,8 +134,9 @@ class Loader {
   }
 
   Stream::Outcome Apply(Stream& stream, StreamCursor& cursor, std::int64_t last, const std::stop_token& stop) {
+    const Position* until = &cursor == &checkpoint_.stream ? pause_.until() : nullptr;
     try {
-      const Stream::Outcome outcome = stream.ApplyBatch(checkpoint_.epoch, cursor, last, stop);
+      const Stream::Outcome outcome = stream.ApplyBatch(checkpoint_.epoch, cursor, last, until, stop);
       if (outcome != Stream::Outcome::kNothing) Commit();
       return outcome;
     } catch (const Error& error) {
@@ -145,12 +151,14 @@ class Loader {
     const Clock::time_point began = Clock::now();
     const Stream::Outcome outcome = Apply(stream, checkpoint_.stream, INT64_MAX, stop);
     if (outcome == Stream::Outcome::kDrained) next_batch_at_ = began + target_.batching().interval;
-    return outcome == Stream::Outcome::kMore;
+    is_drained_ = outcome != Stream::Outcome::kMore;
+    return !is_drained_;
   }
 
-  // Whether changes are left to gather for the next batch. Neither a goal nor a copy waits for that.
+  // Whether changes are left to gather for the next batch. No goal, copy or pause waits for that.
   [[nodiscard]] bool IsGathering() const {
-    return options_.goal == Goal::kNone && copies_.empty() && Clock::now() < next_batch_at_;
+    return options_.goal == Goal::kNone && copies_.empty() && pause_.until() == nullptr &&
+           Clock::now() < next_batch_at_;
   }
 
   void AdvanceCopies() {
@@ -202,7 +210,7 @@ class Loader {
     if (options_.check_miner && !copies_.HasNews()) options_.check_miner();
   }
 
-  void DoChores() {
+  void DoChores(const std::stop_token& stop) {
     chores_done_at_ = Clock::now();
     if (const auto requests = target_.Load(kResyncRecords); !requests.empty()) {
       TakeResyncRequests(tables_, copies_, requests);
@@ -211,10 +219,19 @@ class Loader {
       Commit();
       target_.Settle();
     }
+    if (const auto requests = target_.Load(kRetryRecords); !requests.empty()) {
+      RetryRejected(tables_, requests);
+      Commit();
+    }
+    pause_.TakeRequest(stop);
     if (Clock::now() - reclaimed_at_ < 1s) return;
     reclaimed_at_ = Clock::now();
     target_.Maintain(/*is_last=*/false);
     memory_.distrusts_staging = false;
+    // Where rows may be set aside, more are likely to come, and each surprise costs an attempt.
+    if (tables_.reject_policy().limit == 0 && copies_.empty() && is_drained_) {
+      tables_.reject_policy().is_careful = memory_.expects_rejections = false;
+    }
     vitals::Working();
     const staging::Contents contents = staging_->Describe();
     if (!Continues(contents)) return Rewind();
@@ -284,6 +301,8 @@ class Loader {
   Position committing_ = checkpoint_.stream.applied();
   Tables tables_;
   Copies copies_;
+  Pause pause_{target_};
+  bool is_drained_ = false;
   std::optional<staging::Reader> staging_;
   staging::Filter filter_;
   std::optional<std::string> miner_error_;
@@ -343,6 +362,9 @@ bool RunLoader(const Config& config, const LoaderOptions& options, CopyProgress&
     } catch (const Error& error) {
       if (stop.stop_requested()) return;
       if (IsTransient(error.code())) throw;
+      if (error.code() == ErrorCode::kTargetRefused && !std::exchange(memory.expects_rejections, true)) {
+        throw Error(ErrorCode::kSuperseded, error.what(), "none yet: the loader tries again, minding each row");
+      }
       const bool is_of_rows = error.code() == ErrorCode::kTargetRefused || error.code() == ErrorCode::kKeyCollision ||
                               error.code() == ErrorCode::kSchemaMismatch || error.code() == ErrorCode::kTargetConflict;
       const Error placed =

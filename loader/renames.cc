@@ -104,7 +104,7 @@ class Renaming {
       if (is_replaced || tables_.CheckClaim(layout) != Occupancy::kAbsent) {
         const StandingTable standing = is_replaced ? *occupant.target : StandingTable{layout, /*adopted=*/true};
         if (!is_replaced) editor().Adopt(layout);
-        editor().Replace(standing, rows);
+        ReplaceCarefully(tables_.target(), standing, rows, tables_.reject_policy(), "the rename of " + from.ToString());
         table.target->adopted = standing.adopted;
       } else {
         editor().Move(rows, layout);
@@ -141,6 +141,10 @@ void FollowRenames(Tables& tables, Copies& copies, const schema::TablesRenamed& 
   for (const auto& [to, from] : arrivals) {
     if (const TableState* table = tables.Find(to); table != nullptr && table->target) taken.insert(to);
   }
+  std::vector<TableName> incomplete;
+  for (const auto& [to, from] : arrivals) {
+    if (tables.target().rejects().Forget(from)) incomplete.push_back(to);
+  }
   RenameDefinitions(tables, renamed);
   Renaming(tables, arrivals).Run();
   for (const auto& [to, from] : arrivals) {
@@ -151,6 +155,10 @@ void FollowRenames(Tables& tables, Copies& copies, const schema::TablesRenamed& 
     table->renamed_from = left_free && !taken.contains(to) ? std::optional(from) : std::nullopt;
     table->renamed_at = time;
     tables.Save(*table);
+  }
+  for (const TableName& name : incomplete) {
+    if (tables.FindFollowed(name) != nullptr)
+      tables.MarkStale(name, "it was renamed while some of its rows were set aside");
   }
 }
 

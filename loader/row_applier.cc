@@ -66,8 +66,9 @@ bool IsKeylessWithJson(const Layout& layout) {
 
 }  // namespace
 
-RowApplier::RowApplier(Tables& tables, Routes routes)
+RowApplier::RowApplier(Tables& tables, Routes routes, std::string binlog)
     : target_(tables.target()),
+      binlog_(std::move(binlog)),
       destinations_(tables, std::move(routes)),
       cascades_([this] { SendNetEffects(); }, kMostCascadeRows) {}
 
@@ -100,6 +101,8 @@ bool RowApplier::Apply(const TableShape& shape, const RowChanges& changes, const
   // A table with no key is read at one position even where the rest of its group is not.
   destination->net.set_converging(converging_ && !route.layout->key.empty());
   if (std::exchange(destination->written_in, transaction_number_) != transaction_number_) ++tables_written_;
+
+  if (destinations_.has_careful_writers()) destinations_.MoveTo(*destination, transaction, binlog_);
 
   before_.resize(shape.columns.size());
   after_.resize(shape.columns.size());
@@ -145,6 +148,7 @@ void RowApplier::ApplyRow(Destination& destination, RowOperation operation, bool
       encoder.EncodeKey(before_, encoded_before_);
     }
   }
+  if (destination.careful != nullptr) destination.Note(encoded_before_, encoded_after_, destinations_.arena());
   if (!destination.linked) return destination.Add(encoded_before_, encoded_after_);
 
   const bool may_cascade =

@@ -22,7 +22,8 @@ struct Unfollowable {
 // Gives staged rows their meaning and gathers their net effect. It dies before its routes change.
 class RowApplier {
  public:
-  RowApplier(Tables& tables, Routes routes);
+  // `binlog` is the name of any binlog file, for messages.
+  RowApplier(Tables& tables, Routes routes, std::string binlog);
 
   // Returns false if the table has no route. Throws Unfollowable.
   bool Apply(const TableShape& shape, const RowChanges& changes, const TransactionId& transaction);
@@ -51,6 +52,7 @@ class RowApplier {
   void SendNetEffects();
 
   Target& target_;
+  std::string binlog_;
   Destinations destinations_;
   batch::Cascades cascades_;
   std::vector<std::optional<Destination*>> by_slot_;

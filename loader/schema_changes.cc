@@ -38,6 +38,7 @@ class EffectFollower {
     if (table.target && !table.dropped_at_source && !SamePlace(table.target->layout, layout)) table.target.reset();
     tables_.LearnCollations(layout);
     tables_.MakeEmpty(table, layout);
+    rejects().Forget(name);
     editor().BuildIndexes(layout);
     table.phase = TablePhase::kStreaming;
     table.filled = true;
@@ -58,6 +59,7 @@ class EffectFollower {
   void operator()(const schema::TableTruncated& truncated) {
     if (const TableState* table = Streaming(truncated.name, "it was truncated")) {
       editor().Truncate(table->target->layout);
+      rejects().Forget(truncated.name);
       log::Info("{} was truncated", truncated.name.ToString());
     }
   }
@@ -74,7 +76,11 @@ class EffectFollower {
     table->last_mismatch.clear();
     const Layout layout = tables_.WantedLayout(altered.table);
     RefuseRenameOfExcluded(table->target->layout, layout, before, altered);
-    if (const auto changes = ColumnChanges(table->target->layout, layout, altered)) {
+    const bool changes_rows =
+        layout.columns != table->target->layout.columns || layout.key != table->target->layout.key;
+    if (changes_rows && rejects().Tables().contains(table->name)) {
+      tables_.MarkStale(table->name, "it was altered while some of its rows were set aside");
+    } else if (const auto changes = ColumnChanges(table->target->layout, layout, altered)) {
       tables_.LearnCollations(layout);
       editor().Alter(table->target->layout, layout, *changes);
       table->target->layout = layout;
@@ -126,6 +132,8 @@ class EffectFollower {
 
  private:
   TableEditor& editor() { return tables_.target().editor(); }
+
+  RejectStore& rejects() { return tables_.target().rejects(); }
 
   // Selected, or known as an ancestor.
   bool IsWanted(const TableName& name) {

@@ -27,9 +27,25 @@ Routes StreamingRoutes(Tables& tables) {
   return routes;
 }
 
+// Whether applying the segment's first transactions leaves the target exactly at `position`, short of its end.
+bool EndsWithin(const staging::Segment& segment, const StreamCursor& cursor, const Position& position) {
+  const Position& end = segment.end.position;
+  if (!position.Includes(cursor.applied()) || position.Includes(end) || !end.Includes(position)) return false;
+  bool is_past = false;
+  staging::ChangeReader reader(segment.records);
+  while (const std::optional<Change> change = reader.Next()) {
+    const auto* start = std::get_if<TransactionStart>(&*change);
+    if (start == nullptr) continue;
+    // A set of GTIDs may have a hole.
+    if (is_past && position.Includes(start->id)) return false;
+    is_past = !position.Includes(start->id);
+  }
+  return true;
+}
+
 }  // namespace
 
-Stream::Outcome Stream::ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std::int64_t last,
+Stream::Outcome Stream::ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std::int64_t last, const Position* until,
                                    const std::stop_token& stop) {
   if (fetched_epoch_ != epoch || (!fetched_.empty() && fetched_.front().number != cursor.segment + 1)) fetched_.clear();
   const std::size_t batch_bytes = tables_.target().batching().bytes;
@@ -37,17 +53,26 @@ Stream::Outcome Stream::ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std
   std::size_t record_bytes = 0;
   bool is_full = false;
   bool in_transaction = false;
+  bool is_cut = false;
+  binlog_ = cursor.at.position.file;
   changed_tables_ = false;
   fetched_all_ = false;
   while (in_transaction || (!is_full && cursor.segment < last && !stop.stop_requested())) {
+    if (until != nullptr && !in_transaction && cursor.applied().Includes(*until)) break;
     if (fetched_.empty() && ((fetched_all_ && !in_transaction) || !Refill(epoch, cursor.segment))) {
       if (!in_transaction) break;
       throw Error(ErrorCode::kSuperseded, "staging has lost a part of a transaction");
     }
     if (in_transaction && stop.stop_requested()) throw Error(ErrorCode::kSuperseded, "stopped within a transaction");
+    is_cut = until != nullptr && !in_transaction && EndsWithin(fetched_.front(), cursor, *until);
+    if (is_cut) {
+      ApplySegment(fetched_.front(), cursor, until);
+      cursor.applied_ahead = *until;
+      break;
+    }
     const staging::Segment segment = std::move(fetched_.front());
     fetched_.pop_front();
-    ApplySegment(segment, cursor);
+    ApplySegment(segment, cursor, nullptr);
     cursor.segment = segment.number;
     cursor.at = segment.end;
     if (cursor.applied_ahead && cursor.at.position.Includes(*cursor.applied_ahead)) cursor.applied_ahead.reset();
@@ -67,7 +92,7 @@ Stream::Outcome Stream::ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std
     applier_->EndTransaction();
     if (!applier_->outdated().empty()) CloseApplier();
   }
-  if (cursor.segment == first) return Outcome::kNothing;
+  if (cursor.segment == first && !is_cut) return Outcome::kNothing;
   return is_full ? Outcome::kMore : Outcome::kDrained;
 }
 
@@ -82,11 +107,13 @@ bool Stream::Refill(std::int64_t epoch, std::int64_t after) {
   return !fetched_.empty();
 }
 
-void Stream::ApplySegment(const staging::Segment& segment, const StreamCursor& cursor) {
+void Stream::ApplySegment(const staging::Segment& segment, const StreamCursor& cursor, const Position* until) {
   if (segment.start != cursor.at)
     throw Error(ErrorCode::kCorruptData, "staging does not continue where the target stands");
   staging::ChangeReader reader(segment.records);
   while (const std::optional<Change> change = reader.Next()) {
+    const auto* start = std::get_if<TransactionStart>(&*change);
+    if (start != nullptr && until != nullptr && !until->Includes(start->id)) return;
     std::visit(
         [&]<class Record>(const Record& record) {
           if constexpr (std::is_same_v<Record, TransactionStart>) {
@@ -160,7 +187,7 @@ void Stream::GiveUpOn(const Unfollowable& rows) {
 RowApplier& Stream::Applier() {
   const std::uint64_t revision = role_ == Role::kMain ? tables_.revision() : copies_.revision();
   if (!applier_ || applier_revision_ != revision) {
-    applier_.emplace(tables_, role_ == Role::kMain ? StreamingRoutes(tables_) : copies_.CatchUpRoutes());
+    applier_.emplace(tables_, role_ == Role::kMain ? StreamingRoutes(tables_) : copies_.CatchUpRoutes(), binlog_);
     applier_revision_ = revision;
   }
   return *applier_;

@@ -24,11 +24,13 @@ class Stream {
 
   // Applies whole transactions up to segment `last` at most, and moves `cursor` past them. Commit before the next call.
   // Throws kSuperseded if staging does not continue from the cursor.
-  Outcome ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std::int64_t last, const std::stop_token& stop);
+  // It goes no further than `until`, if that is given, and stops exactly there where the order of transactions allows.
+  Outcome ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std::int64_t last, const Position* until,
+                     const std::stop_token& stop);
 
  private:
   bool Refill(std::int64_t epoch, std::int64_t after);
-  void ApplySegment(const staging::Segment& segment, const StreamCursor& cursor);
+  void ApplySegment(const staging::Segment& segment, const StreamCursor& cursor, const Position* until);
   void Follow(const TableShape& shape);
   void Follow(const RowChanges& changes);
   void Follow(const Statement& statement);
@@ -52,6 +54,7 @@ class Stream {
   std::uint64_t applier_revision_ = 0;
   std::vector<TableShape> shapes_;  // By slot.
   TransactionId transaction_;
+  std::string binlog_;
   bool passing_over_ = false;
   bool changed_tables_ = false;
 };

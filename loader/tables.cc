@@ -228,6 +228,7 @@ void Tables::Remap(TableState& table) {
 void Tables::Drop(const TableName& name) {
   TableState& table = *Find(name);
   const bool is_selected = IsSelected(name);
+  target_.rejects().Forget(name);
   table.phase = TablePhase::kRetired;
   table.definition.reset();
   ConfirmOwnership(table);

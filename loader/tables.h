@@ -7,6 +7,7 @@
 #include "common/config/config.h"
 #include "common/mysql/connection.h"
 #include "loader/state.h"
+#include "target/careful_writer.h"
 
 namespace binlogsync::loader {
 
@@ -19,6 +20,8 @@ class Tables {
 
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] Target& target() const { return target_; }
+
+  [[nodiscard]] RejectPolicy& reject_policy() { return reject_policy_; }
 
   // A new connection each time: the loader needs the source rarely, and an idle one would time out.
   [[nodiscard]] mysql::Connection ConnectToSource() const { return mysql::Connection(config_.source.address); }
@@ -86,6 +89,7 @@ class Tables {
 
   const Config& config_;
   Target& target_;
+  RejectPolicy reject_policy_{config_.target.reject_limit};
   std::map<TableName, TableState> tables_;
   std::set<TableName> stale_;
   std::map<std::string, std::string> database_collations_;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "snapshot/range_copy.h"
-#include "target/target.h"
+#include "target/careful_writer.h"
 
 namespace binlogsync::snapshot {
 namespace {
@@ -236,8 +236,18 @@ void Copier::Perform(Worker& worker, Task& task) {
     task.plan =
         PlanCopy(*worker.source, config_.source.address, job.request, config_.snapshot.workers, visible_, task.views);
   } else if (task.stage == Stage::kRanges) {
-    CopyRange(worker.view ? *worker.view : *worker.source, *worker.loader, job.id, job.plan, task.piece.table,
-              task.piece.range, rows_copied_);
+    const auto copy = [&](BulkLoader& loader, std::atomic<std::uint64_t>& rows) {
+      CopyRange(worker.view ? *worker.view : *worker.source, loader, job.id, job.plan, task.piece.table,
+                task.piece.range, rows);
+    };
+    try {
+      copy(*worker.loader, rows_copied_);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kTargetRefused) throw;
+      keep(worker.loader, nullptr);  // Rolls back.
+      std::atomic<std::uint64_t> counted_before = 0;
+      copy(*OpenCarefulBulkLoader(config_, job.plan.Describe(), error), counted_before);
+    }
   } else if (task.stage == Stage::kSeal) {
     task.high = job.plan.exact ? job.plan.low : PositionAfterReads(*worker.source);
   } else {

@@ -25,6 +25,9 @@ struct CopyPlan {
 
   // Whether replay can make up for ranges read at different positions.
   [[nodiscard]] bool CanConverge() const;
+
+  // As the origin of a row: "the copy at bin.000003:154".
+  [[nodiscard]] std::string Describe() const { return "the copy at " + low.file + ":" + std::to_string(low.offset); }
 };
 
 struct CopyRequest {

@@ -20,10 +20,18 @@ void CopyRange(mysql::Connection& source, BulkLoader& loader, const std::string&
     if (!altered.empty()) loader.RecordAltered(altered);
     rows_copied += rows.size();
   });
-  ReadRows(source, copy.definition, copy.into, copy.ranges[range], [&buffer](std::span<const Value> values) {
-    buffer.Add(values);
-    if (buffer.full()) buffer.Flush();
+  std::optional<Error> refusal;
+  ReadRows(source, copy.definition, copy.into, copy.ranges[range], [&](std::span<const Value> values) {
+    if (refusal) return;
+    try {
+      buffer.Add(values);
+      if (buffer.full()) buffer.Flush();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kTargetRefused) throw;
+      refusal = error;
+    }
   });
+  if (refusal) throw Error(*refusal);
   buffer.Flush();
   loader.Commit();
 }

@@ -1,4 +1,4 @@
-binlogsync_module(target model text)
+binlogsync_module(target model service text)
 add_subdirectory(postgres)
 # target.cc picks the kind, so the two link each other.
 target_link_libraries(target PRIVATE target_postgres)

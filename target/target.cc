@@ -3,6 +3,7 @@
 #include "common/model/random_name.h"
 #include "target/postgres/bulk_loader.h"
 #include "target/postgres/postgres_target.h"
+#include "target/postgres/read_back.h"
 
 namespace binlogsync {
 
@@ -11,5 +12,7 @@ std::string NameForKept(const std::string& name) { return name + "_dropped_" + R
 std::unique_ptr<Target> OpenTarget(const Config& config) { return postgres::OpenPostgresTarget(config); }
 
 std::unique_ptr<BulkLoader> OpenBulkLoader(const Config& config) { return postgres::OpenPostgresBulkLoader(config); }
+
+std::unique_ptr<ReadBack> OpenReadBack(const Config& config) { return postgres::OpenPostgresReadBack(config); }
 
 }  // namespace binlogsync

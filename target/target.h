@@ -15,6 +15,7 @@
 #include "common/model/collation_fold.h"
 #include "common/model/delta.h"
 #include "common/model/layout.h"
+#include "target/reject_store.h"
 #include "target/row_encoder.h"
 
 // What the loader and the snapshot need of a database that they fill. A Layout names a table in it.
@@ -24,7 +25,7 @@ namespace binlogsync {
 std::string NameForKept(const std::string& name);
 
 struct RowLookup {
-  std::vector<std::uint32_t> by;         // The layout's key, or one of its `lookups`.
+  std::vector<std::uint32_t> by;         // The layout's key, or one of its `lookups`. Empty for all rows.
   bool by_collation = false;             // Whether text in `values` is folded, and matches by the source's collation.
   std::vector<std::string_view> values;  // Distinct; each has a cell for every column of `by`.
   std::vector<std::uint32_t> wanted;     // Ascending. The cells of other columns come back as not logged.
@@ -136,6 +137,8 @@ class Target {
 
   // Makes this the pipeline's only loader, unless there is one.
   virtual bool TryLock() = 0;
+  // Whether another session is that.
+  virtual bool HasLoader() = 0;
 
   // As configured, or else as suits the target.
   [[nodiscard]] virtual Batching batching() const = 0;
@@ -149,6 +152,7 @@ class Target {
   virtual std::optional<std::string> LoadCheckpoint() = 0;
 
   virtual TableEditor& editor() = 0;
+  virtual RejectStore& rejects() = 0;
   virtual std::unique_ptr<TableWriter> Open(const Layout& table) = 0;
   virtual void RecordAltered(const TableName& table, std::span<const AlteredValue> altered) = 0;
   virtual void ForgetAltered(const TableName& table) = 0;

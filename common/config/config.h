@@ -75,6 +75,7 @@ struct Config {
     ExistingTables existing = ExistingTables::kRefuse;
     OnDrop on_drop = OnDrop::kDrop;
     std::map<std::string, std::string> types;  // From a MySQL type name to a target type.
+    std::uint64_t reject_limit = 0;            // How many rows that the target rejects may be set aside at a time.
     // Where these two are unset, the kind of target decides.
     std::optional<std::uint64_t> batch_bytes;
     std::optional<std::chrono::milliseconds> batch_interval;  // The least time between batches that are not full.

@@ -120,6 +120,7 @@ std::optional<PostgresParameters> ReadTarget(const Setting& section, Config::Tar
          target.on_drop = static_cast<OnDrop>(value.Choice({"drop", "keep"}));
        }},
       {"types", [&](const Setting& value) { target.types = ReadTypes(value); }},
+      {"reject_limit", [&](const Setting& value) { target.reject_limit = value.Number(0, 100'000); }},
       {"batch_size", [&](const Setting& value) { target.batch_bytes = value.Bytes("1KB", "512MB"); }},
       {"batch_interval", [&](const Setting& value) { target.batch_interval = value.Duration(); }},
       {"greenplum", [&](const Setting& value) { target.greenplum = ReadGreenplumDefaults(value); }},

@@ -14,6 +14,7 @@ namespace binlogsync::postgres {
 namespace {
 
 constexpr int kBinaryFormat = 1;
+constexpr const char* kLockNumber = "('x' || left(md5($1), 16))::bit(64)::bigint";  // Of the name $1.
 constexpr std::size_t kMostPreparedStatements = 4096;
 constexpr std::size_t kCopyPieceBytes = std::size_t{256} << 10;
 
@@ -100,6 +101,7 @@ Connection::Connection(const std::string& connection, Role role) : handle_(nullp
 
 ServerError Connection::ErrorOf(const pg_result* result) const {
   const std::string sql_state = FieldOf(result, PG_DIAG_SQLSTATE);
+  last_sql_state_ = sql_state;
   std::string message = FieldOf(result, PG_DIAG_MESSAGE_PRIMARY);
   if (message.empty()) message = PQerrorMessage(handle_.get());
   message = message.substr(0, message.find('\n'));
@@ -209,6 +211,19 @@ void Connection::EndCopy() {
   Checked(outcome);
 }
 
+void Connection::CopyOut(const std::string& sql, const std::function<void(std::string_view)>& visit) {
+  Execute(sql);
+  char* data = nullptr;
+  for (int size = 0; (size = PQgetCopyData(handle_.get(), &data, /*async=*/0)) != -1;) {
+    if (size < 0) throw ErrorOf(nullptr);
+    const std::unique_ptr<char, void (*)(void*)> owned(data, PQfreemem);
+    visit({data, static_cast<std::size_t>(size)});
+  }
+  pg_result* const outcome = PQgetResult(handle_.get());
+  PQclear(PQgetResult(handle_.get()));
+  Checked(outcome);
+}
+
 bool Connection::WaitForNotification(std::chrono::milliseconds timeout) {
   const auto take_notifications = [this] {
     bool any = false;
@@ -223,7 +238,11 @@ bool Connection::WaitForNotification(std::chrono::milliseconds timeout) {
 }
 
 bool Connection::TryLock(std::string_view name) {
-  return Run("SELECT pg_try_advisory_lock(('x' || left(md5($1), 16))::bit(64)::bigint)", {name}).Integer(0, 0) != 0;
+  return Run(fmt::format("SELECT pg_try_advisory_lock({})", kLockNumber), {name}).Integer(0, 0) != 0;
+}
+
+bool Connection::IsLocked(std::string_view name) {
+  return Run(fmt::format("SELECT pg_try_advisory_xact_lock_shared({})", kLockNumber), {name}).Integer(0, 0) == 0;
 }
 
 void Connection::Interrupt() { shutdown(PQsocket(handle_.get()), SHUT_RDWR); }

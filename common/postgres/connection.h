@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -108,11 +109,20 @@ class Connection {
   void PutCopyData(std::string_view data);
   void EndCopy();
 
+  // COPY ... TO STDOUT. Each message, which is a row, dies with the call. If `visit` throws, the connection is spent.
+  void CopyOut(const std::string& sql, const std::function<void(std::string_view)>& visit);
+
   // Whether a NOTIFY on a channel that this session listens to arrived since the last call, or does within `timeout`.
   bool WaitForNotification(std::chrono::milliseconds timeout);
 
   // Takes a lock that lasts as long as the session, if no other session of the database holds it.
   bool TryLock(std::string_view name);
+
+  // Whether another session holds that lock.
+  bool IsLocked(std::string_view name);
+
+  // Of the latest ServerError, for those who get it only as explained by others.
+  [[nodiscard]] const std::string& last_sql_state() const { return last_sql_state_; }
 
   // Breaks off whatever another thread is waiting for on this connection, and spends it.
   void Interrupt();
@@ -128,6 +138,7 @@ class Connection {
   Role role_;
   std::unordered_map<std::string, std::string> prepared_;  // From SQL to statement name.
   std::uint64_t statements_named_ = 0;
+  mutable std::string last_sql_state_;
 };
 
 std::string QuoteName(std::string_view name);

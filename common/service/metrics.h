@@ -22,6 +22,7 @@ inline constexpr Metric kRows{"binlogsync_rows_total", "Row changes committed in
 inline constexpr Metric kCopiedRows{"binlogsync_copied_rows_total", "Rows sent to the target by table copies"};
 inline constexpr Metric kAlteredValues{"binlogsync_altered_values_total", "Values that the target could not hold"};
 inline constexpr Metric kDrift{"binlogsync_drift_rows_total", "Updates and deletes that found no row in the target"};
+inline constexpr Metric kRejectedRows{"binlogsync_rejected_rows_total", "Rows that the target rejected, set aside"};
 
 // Adds to a counter.
 void Count(const Metric& counter, const Labels& labels, std::uint64_t amount = 1);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/model/cells.h"
+#include "target/postgres/reject_store.h"
 #include "target/postgres/row_buffers.h"
 #include "target/target.h"
 
@@ -43,6 +44,7 @@ void PrepareBookkeeping(Connection& connection) {
       EnsureSchema(connection, std::string(kBookkeepingSchema));
       connection.Execute(fmt::format("{} INSERT INTO binlogsync.target_format VALUES ({})",
                                      DialectOf(connection).create_bookkeeping, kTargetFormat));
+      CreateRejectedRows(connection);
     }
     connection.Execute("COMMIT");
   }

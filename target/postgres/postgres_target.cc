@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "target/postgres/bookkeeping.h"
+#include "target/postgres/reject_store.h"
 #include "target/postgres/table_editor.h"
 #include "target/postgres/table_writer.h"
 
@@ -25,7 +26,8 @@ class PostgresTarget final : public Target {
     SetUpForBatches();
   }
 
-  bool TryLock() override { return session_.Settled().TryLock("binlogsync loader " + pipeline_); }
+  bool TryLock() override { return session_.Settled().TryLock(LockName()); }
+  bool HasLoader() override { return session_.Settled().IsLocked(LockName()); }
 
   [[nodiscard]] Batching batching() const override { return batching_; }
 
@@ -58,6 +60,7 @@ class PostgresTarget final : public Target {
   }
 
   TableEditor& editor() override { return *editor_; }
+  RejectStore& rejects() override { return *rejects_; }
 
   std::unique_ptr<TableWriter> Open(const Layout& table) override { return OpenTableWriter(session_, upkeep_, table); }
 
@@ -110,6 +113,8 @@ class PostgresTarget final : public Target {
     connection.Execute(dialect_.plan_by_probing);
   }
 
+  [[nodiscard]] std::string LockName() const { return "binlogsync loader " + pipeline_; }
+
   std::string pipeline_;
   Session session_;
   const Dialect& dialect_;
@@ -117,6 +122,7 @@ class PostgresTarget final : public Target {
   std::unique_ptr<TableEditor> editor_;
   Upkeep upkeep_;
   std::optional<std::string> stored_wear_;
+  std::unique_ptr<RejectStore> rejects_ = MakeRejectStore(session_, pipeline_);
   std::int64_t revision_ = 0;
 };
 

@@ -54,13 +54,6 @@ std::string GivenValue(const BoundTable& table, std::uint32_t place, char prefix
   return column.needs_cast() ? value + "::" + UnsizedType(column.actual.base_type) : value;
 }
 
-// A given value as the column would hold it, rounding included.
-std::string GivenAsStored(const BoundTable& table, std::uint32_t place, char prefix = 'c') {
-  const ActualColumn& actual = table.columns[place].actual;
-  const bool rounds = actual.type != actual.base_type && !actual.type.starts_with("character");
-  return GivenValue(table, place, prefix) + (rounds ? "::" + actual.type : "");
-}
-
 // PostgreSQL reads a whole index, and each given row for each of its entries, if the statistics say that the table is
 // empty. It considers that only for the order of a merge join, which ANY rules out.
 std::string Probe(const BoundTable& table, const std::string& indexed, const std::string& given) {
@@ -156,6 +149,12 @@ std::string IdenticalRow(const BoundTable& table) {
 }
 
 }  // namespace
+
+std::string GivenAsStored(const BoundTable& table, std::uint32_t place, char prefix) {
+  const ActualColumn& actual = table.columns[place].actual;
+  const bool rounds = actual.type != actual.base_type && !actual.type.starts_with("character");
+  return GivenValue(table, place, prefix) + (rounds ? "::" + actual.type : "");
+}
 
 Places AllPlaces(const BoundTable& table) {
   Places places(table.columns.size());
@@ -299,6 +298,7 @@ std::string LookupSql(const BoundTable& table, const Places& by, bool by_collati
   const auto selected = [&](std::uint32_t place) {
     return fmt::format("t.{}::{}", table.columns[place].sql_name, UnsizedType(table.columns[place].wire.type));
   };
+  if (by.empty()) return fmt::format("SELECT {} FROM {} t", Listed(wanted, selected), table.sql_name);
   return fmt::format("SELECT {} FROM {} t, {} WHERE {}", Listed(wanted, selected), table.sql_name,
                      Given(table).Add(by).Sql(), Listed(by, matches, " AND "));
 }

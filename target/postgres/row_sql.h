@@ -23,6 +23,9 @@ std::string UnsizedType(const std::string& type);
 // The wire in which a column's cells travel inside an array.
 Wire ArrayElementWire(const Wire& wire);
 
+// The value that the parameters give in column `s.<prefix><place>`, as the table would hold it, rounding included.
+std::string GivenAsStored(const BoundTable& table, std::uint32_t place, char prefix = 'c');
+
 // What an index holds of a value that may be too long for it.
 std::string Digest(const std::string& expression);
 

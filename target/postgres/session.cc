@@ -96,6 +96,24 @@ void Session::Commit() {
   if (std::exchange(in_transaction_, false)) Start(/*commit=*/true);
 }
 
+Session::Savepoint Session::Save() {
+  InTransaction().Execute("SAVEPOINT trial");
+  return {temporary_tables_, tally_};
+}
+
+void Session::Release() { Settled().Execute("RELEASE trial"); }
+
+void Session::RollBackTo(const Savepoint& savepoint) {
+  Settled().Execute("ROLLBACK TO trial; RELEASE trial");
+  temporary_tables_ = savepoint.temporary_tables;
+  tally_ = savepoint.tally;
+}
+
+metrics::Tally& Session::SettledTally() {
+  Settled();
+  return tally_;
+}
+
 Connection& Session::Settled() {
   AwaitRunning();
   const std::vector<Step> steps = std::exchange(queued_, {});

@@ -49,6 +49,18 @@ class Session {
   void Send();
   void Commit();
 
+  // Of the open transaction, once all that was queued is done.
+  metrics::Tally& SettledTally();
+
+  // Savepoints nest, and each ends with one of the two calls. RollBackTo also clears a failure.
+  struct Savepoint {
+    std::set<std::string> temporary_tables;
+    metrics::Tally tally;
+  };
+  Savepoint Save();
+  void Release();
+  void RollBackTo(const Savepoint& savepoint);
+
   // The connection, once all that was queued is done.
   Connection& Settled();
 

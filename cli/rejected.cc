@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include <iostream>
+
+#include "cli/verbs.h"
+#include "common/model/random_name.h"
+#include "common/service/retry.h"
+#include "loader/rejections.h"
+
+namespace binlogsync::cli {
+namespace {
+
+// Only the holder of the loader's lock may write to the tables, so it is done here only if there is no loader.
+void Retry(const Config& config, Target& target, const std::stop_token& stop) {
+  const std::string request = RandomName();
+  target.Put(loader::kRetryRecords, request, "");
+  target.Commit(std::nullopt);
+  while (target.Load(loader::kRetryRecords).contains(request)) {
+    if (target.TryLock()) {
+      loader::Tables tables(config, target);
+      loader::RetryRejected(tables, target.Load(loader::kRetryRecords));
+      target.Commit(std::nullopt);
+    } else if (!SleepFor(std::chrono::milliseconds(20), stop)) {
+      throw Error(ErrorCode::kSuperseded, "stopped before the loader took the request, which stays");
+    }
+  }
+}
+
+int Rejected(const Config& config, bool retry, const std::stop_token& stop) {
+  const std::unique_ptr<Target> target = OpenTarget(config);
+  RejectStore& store = target->rejects();
+  if (retry) Retry(config, *target, stop);
+  std::uint64_t count = 0;
+  for (const TableName& table : store.Tables()) {
+    for (const RejectedRow& row : store.Load(table)) {
+      std::cout << fmt::format("{}: {} from {}: {}\n", table.ToString(), row.key.empty() ? "a row" : "key " + row.key,
+                               row.position, row.cause);
+      ++count;
+    }
+  }
+  std::cout << fmt::format("{} rows are set aside{}\n", count,
+                           count == 0 ? "" : ", whole, in binlogsync.rejected_rows");
+  return retry && count > 0 ? kExitFailed : kExitDone;
+}
+
+}  // namespace
+
+Verb RejectedVerb() {
+  const auto retry = std::make_shared<bool>(false);
+  return {"rejected",
+          "Lists the rows that the target rejected and that target.reject_limit set aside",
+          {{"--retry", "First try them again; exit code 1 if any is left", retry.get()}},
+          [retry](const Config& config, const std::stop_token& stop) { return Rejected(config, *retry, stop); }};
+}
+
+}  // namespace binlogsync::cli

@@ -1,0 +1,1 @@
+binlogsync_module(verify loader PkgConfig::xxhash)

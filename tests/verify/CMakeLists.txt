@@ -1,0 +1,2 @@
+binlogsync_test(verify_test test_support)
+binlogsync_needs_programs(verify_test)
