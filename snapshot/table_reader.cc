@@ -1,5 +1,8 @@
 #include "snapshot/table_reader.h"
 
+#include <algorithm>
+
+#include "common/model/bytes.h"
 #include "snapshot/fields.h"
 
 namespace binlogsync::snapshot {
@@ -23,6 +26,22 @@ void StreamUnconverted(mysql::Connection& source, const std::string& sql,
   source.Query(kRestore);
 }
 
+// MySQL 5.7 leaves 0x1F, and the line breaks in base64, raw in the strings of a document. Escapes them as the miner
+// does.
+void EscapeControls(std::string_view& json, std::string& buffer) {
+  const auto is_control = [](unsigned char byte) { return byte < 0x20; };
+  if (std::ranges::none_of(json, is_control)) return;
+  buffer.clear();
+  for (const char byte : json) {
+    if (!is_control(byte)) {
+      buffer += byte;
+    } else {
+      buffer += byte == '\n' ? "\\n" : "\\u00" + ToHex({&byte, 1});
+    }
+  }
+  json = buffer;
+}
+
 }  // namespace
 
 void ReadRows(mysql::Connection& source, const Table& table, const Layout& layout, const std::string& range,
@@ -40,10 +59,13 @@ void ReadRows(mysql::Connection& source, const Table& table, const Layout& layou
   sql += " FROM " + (range.empty() ? mysql::QuoteName(table.name) : TableByKey(table) + " WHERE " + range);
 
   std::vector<Value> row(table.columns.size());
+  const bool prints_invalid_json = !source.is_mariadb() && source.server_version() < 80000;
+  std::vector<std::string> documents(selected.size());
   StreamUnconverted(source, sql, [&](mysql::RowView fields) {
     for (std::size_t at = 0; at < selected.size(); ++at) {
-      row[selected[at].place] =
-          fields[at].data() == nullptr ? Value::Null() : ParseField(selected[at].type, fields[at]);
+      Value& value = row[selected[at].place];
+      value = fields[at].data() == nullptr ? Value::Null() : ParseField(selected[at].type, fields[at]);
+      if (prints_invalid_json && selected[at].type == ColumnType::kJson) EscapeControls(value.bytes, documents[at]);
     }
     visit(row);
   });

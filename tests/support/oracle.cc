@@ -44,11 +44,14 @@ std::string MomentLiteral(const std::string& text) {
 }
 
 std::string JsonLiteral(const std::string& text) {
-  return ReplacedAll(ReplacedAll(text, "\\\\", "\\u005c"), "\\u0000", "\\ufffd");
+  // MySQL 5.7 prints these two raw.
+  const std::string valid = ReplacedAll(ReplacedAll(text, "\n", "\\n"), "\x1F", "\\u001f");
+  return ReplacedAll(ReplacedAll(valid, "\\\\", "\\u005c"), "\\u0000", "\\ufffd");
 }
 
 // The source stores four bytes of SRID, then little-endian WKB. EWKB has the SRID after the type, and flags it there.
 std::string GeometryLiteral(const std::string& stored) {
+  if (stored.empty()) return BytesLiteral(stored);
   const std::string srid = stored.substr(0, 4);
   std::string wkb = stored.substr(4);
   if (srid != std::string(4, '\0')) wkb.insert(5, srid)[4] |= 0x20;
