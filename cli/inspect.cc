@@ -91,6 +91,7 @@ class ChangePrinter {
   void operator()(const RowChanges& rows) {
     constexpr std::array kOperationNames{"insert", "update", "delete"};
     const TableShape& shape = shapes_.at(rows.slot);
+    if (rows.images.empty()) return (*this)(Gap{shape.name.ToString() + " got rows that the binlog does not describe"});
     for (Cursor in(rows.images); !in.empty() && out_;) {
       const auto next_image = [&] {
         boost::json::array image;

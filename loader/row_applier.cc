@@ -94,6 +94,9 @@ bool RowApplier::Apply(const TableShape& shape, const RowChanges& changes, const
     if (!mismatch.empty()) GiveUp(*destination, Unfollowable::Kind::kShape, mismatch);
     destination->checked_shape = shape.columns;
   }
+  if (changes.images.empty()) {
+    GiveUp(*destination, Unfollowable::Kind::kIncomplete, "rows were logged without the defaults that they got");
+  }
   converging_ = route.may_hold != nullptr && route.may_hold->Includes(transaction);
   if (converging_ && route.holds == nullptr && route.layout->key.empty()) {
     GiveUp(*destination, Unfollowable::Kind::kInexactCopy, "it has no key, and may hold some changes already");

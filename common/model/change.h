@@ -45,6 +45,7 @@ struct RowChanges {
   // Whether the source ran foreign key actions for these rows without logging their effects.
   bool unlogged_cascades = false;
   // Row images back to back, each with one AppendValue for every column of the shape. An update has two: before, after.
+  // None if the binlog does not describe the rows.
   std::string_view images;
 };
 

@@ -14,14 +14,14 @@ void SetSecurity(MYSQL* handle, TlsMode mode, const std::string& ca) {
 
 int SocketOf(MYSQL* handle) { return mysql_get_socket(handle); }
 
-bool StartDump(MYSQL* handle, const DumpRequest& request) {
+bool StartDump(MYSQL* handle, const DumpRequest& request, unsigned flags) {
   constexpr auto kDumpByGtid = static_cast<enum_server_command>(30);
   std::string packet;
   const auto append = [&packet](std::uint64_t number, std::size_t size) {
     packet.append(reinterpret_cast<const char*>(&number), size);
   };
   if (request.encoded_gtids) {
-    append(0, 2);  // Flags.
+    append(flags, 2);
     append(request.server_id, 4);
     append(0, 4);  // The length of a file name.
     append(request.offset, 8);
@@ -29,7 +29,7 @@ bool StartDump(MYSQL* handle, const DumpRequest& request) {
     packet += *request.encoded_gtids;
   } else {
     append(request.offset, 4);
-    append(0, 2);  // Flags.
+    append(flags, 2);
     append(request.server_id, 4);
     packet += request.file;
   }
@@ -61,14 +61,15 @@ void SetSecurity(MYSQL* handle, TlsMode mode, const std::string& ca) {
 
 int SocketOf(MYSQL* handle) { return handle->net.fd; }
 
-bool StartDump(MYSQL* handle, const DumpRequest& request) {
+bool StartDump(MYSQL* handle, const DumpRequest& request, unsigned flags) {
   MYSQL_RPL dump{};
+  dump.flags = flags;
   dump.file_name = request.file.c_str();
   dump.start_position = request.offset;
   dump.server_id = request.server_id;
   std::string gtids = request.encoded_gtids.value_or("");
   if (request.encoded_gtids) {
-    dump.flags = MYSQL_RPL_GTID;
+    dump.flags |= MYSQL_RPL_GTID;
     dump.gtid_set_encoded_size = gtids.size();
     dump.gtid_set_arg = gtids.data();
   }

@@ -15,7 +15,7 @@ void SetSecurity(MYSQL* handle, TlsMode mode, const std::string& ca);
 
 int SocketOf(MYSQL* handle);
 
-bool StartDump(MYSQL* handle, const DumpRequest& request);
+bool StartDump(MYSQL* handle, const DumpRequest& request, unsigned flags);
 
 // The dump's next packet, joined if it was split, and led by its status byte. Empty on a failure or at the end.
 std::string_view ReadDumpPacket(MYSQL* handle);

@@ -231,7 +231,9 @@ std::vector<Column> Connection::Describe(std::string_view sql) {
 }
 
 void Connection::StartDump(const DumpRequest& request) {
-  if (!library::StartDump(state_->handle.get(), request)) ThrowLastError(state_->handle.get());
+  constexpr unsigned kSendAnnotations = 2;
+  if (!library::StartDump(state_->handle.get(), request, is_mariadb() ? kSendAnnotations : 0))
+    ThrowLastError(state_->handle.get());
 }
 
 std::string_view Connection::NextEvent() {

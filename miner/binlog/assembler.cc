@@ -51,8 +51,10 @@ void Assembler::Dispatch(const Event& event) {
     case kExecuteLoadQuery: return OnQuery(event);
     case kTableMap:
       RequireGroup();
+      annotation_.OnTableMap();
       if (group_->is_wanted) tables_.Bind(event);
       return;
+    case kAnnotateRows: annotation_.OnStatement(event.body); return PassOver(event);
     case kXid: RequireGroup(); return Close();
     case kXaPrepare: return OnXaPrepare(event);
     case kTransactionPayload: return OnPayload(event);
@@ -117,6 +119,7 @@ void Assembler::OnPayload(const Event& event) {
 
 void Assembler::OnRows(const RowsEvent& rows) {
   RequireGroup();
+  const Annotation::Omitted omitted = annotation_.OnRows(rows);
   if (!group_->is_wanted) return;
   const TableMap* const table = tables_.Find(rows.table_id);
   if (table == nullptr) {
@@ -124,14 +127,26 @@ void Assembler::OnRows(const RowsEvent& rows) {
     ThrowCorrupt("rows have no table map");
   }
   if (!table->is_kept) return;
-  if (rows.images.empty()) {
-    if (rows.logged.find_first_not_of('\0') != std::string_view::npos) return;
-    // With MINIMAL images, a row of nothing but defaults takes no bytes.
-    return builder_.AddGap(
-        fmt::format("the binlog does not tell how many rows of defaults {} got", table->shape.name.ToString()));
+  // With MINIMAL images, a row of nothing but defaults has no columns and takes no bytes.
+  if (rows.images.empty() && rows.logged.find_first_not_of('\0') != std::string_view::npos) return;
+  if (omitted == Annotation::Omitted::kDefaults) return OnReplacedRows(rows, *table);
+  const bool is_described = !rows.images.empty() && omitted != Annotation::Omitted::kUnknown;
+  builder_.AddRows(*table, {table->shape.slot, rows.operation, rows.unlogged_cascades}, [&](std::string& out) {
+    if (is_described) decoder_.AppendImages(rows, *table, format_, out);
+  });
+}
+
+// Stages each update as a delete and an insert, in which a column that is left out has its default.
+void Assembler::OnReplacedRows(const RowsEvent& rows, const TableMap& table) {
+  std::string images;
+  decoder_.AppendImages(rows, table, format_, images);
+  for (Cursor in(images); !in.empty();) {
+    for (const RowOperation operation : {RowOperation::kDelete, RowOperation::kInsert}) {
+      builder_.AddRows(table, {table.shape.slot, operation}, [&](std::string& out) {
+        for (std::size_t column = 0; column < rows.columns; ++column) AppendValue(out, ReadValue(in));
+      });
+    }
   }
-  builder_.AddRows(*table, {table->shape.slot, rows.operation, rows.unlogged_cascades},
-                   [&](std::string& out) { decoder_.AppendImages(rows, *table, format_, out); });
 }
 
 void Assembler::OnQuery(const Event& event) {

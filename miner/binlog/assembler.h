@@ -3,6 +3,7 @@
 #include <optional>
 #include <string_view>
 
+#include "miner/binlog/annotation.h"
 #include "miner/binlog/compression.h"
 #include "miner/binlog/gtid_events.h"
 #include "miner/binlog/position_tracker.h"
@@ -48,6 +49,7 @@ class Assembler {
   void PassOver(const Event& event);
   void OnPayload(const Event& event);
   void OnRows(const RowsEvent& rows);
+  void OnReplacedRows(const RowsEvent& rows, const TableMap& table);
   void OnQuery(const Event& event);
   void OnStatement(const Event& event, const QueryEvent& query);
   void OnXaStart();
@@ -69,6 +71,7 @@ class Assembler {
   PositionTracker tracker_;
   PreparedBranches prepared_;
   TableMaps tables_;
+  Annotation annotation_;
   SegmentBuilder builder_;
   RowDecoder decoder_;
   Inflater inflater_;
