@@ -73,6 +73,7 @@ bool ActsByValue(const Column& parent, const Column& child, const batch::Link::P
 }  // namespace
 
 void Destination::Add(std::string_view key, std::string_view row) {
+  if (is_abandoned) return;
   try {
     net.Add(key, row);
   } catch (const Error& error) {
@@ -126,6 +127,14 @@ Destination* Destinations::Open(const TableName& name) {
       if (child == group[next]->route.definition->name) Connect(opened_.at(key->parent), opened_.at(child), *key);
     }
   }
+  for (Destination* member : group) {
+    if (!member->linked) continue;
+    member->linked->on_unsure = [this, member, group] {
+      outdated_.emplace(member->route.definition->name,
+                        "two foreign key actions met in a row, in an order that is not logged");
+      for (Destination* each : group) each->is_abandoned = true;
+    };
+  }
   return group.front();
 }
 
@@ -164,7 +173,7 @@ void Destinations::Connect(Destination& parent, Destination& child, const Foreig
     Want(Linked(parent), from[part]);
     Want(Linked(child), to[part]);
   }
-  const auto outdate = [this, &child] { outdated_.insert(child.route.definition->name); };
+  const auto outdate = [this, &child] { outdated_.emplace(child.route.definition->name, "a foreign key action had effects that cannot be worked out"); };
   if (FeedsGeneratedColumn(key, *child.route.definition)) link.on_child_updated = outdate;
   link.on_action = [&link, &parent, &child, outdate](const batch::Cells& before, const batch::Cells& after) {
     for (const batch::Link::Pair& pair : link.columns) {

@@ -24,6 +24,7 @@ struct Destination {
   std::optional<batch::LinkedTable> linked;  // If foreign key actions reach it, or start from it.
   std::vector<LoggedColumn> checked_shape;
   std::uint64_t written_in = 0;  // The number of the last target transaction that it took part in.
+  bool is_abandoned = false;     // Its rows are in doubt and it will be copied again, so changes are dropped.
 
   // NetEffect::Add, with the table named in errors.
   void Add(std::string_view key, std::string_view row);
@@ -44,8 +45,8 @@ class Destinations {
   void MoveTo(const Destination& changed, const TransactionId& transaction, std::string_view binlog);
   [[nodiscard]] bool has_careful_writers() const { return !careful_.empty(); }
 
-  // The tables in which a foreign key action has had effects that cannot be worked out.
-  [[nodiscard]] const std::set<TableName>& outdated() const { return outdated_; }
+  // The tables in which foreign key actions could not be followed, and why.
+  [[nodiscard]] const std::map<TableName, std::string>& outdated() const { return outdated_; }
 
   [[nodiscard]] batch::Arena& arena() { return arena_; }
   [[nodiscard]] std::map<TableName, Destination>& opened() { return opened_; }
@@ -64,7 +65,7 @@ class Destinations {
   batch::Arena arena_;
   std::map<TableName, Destination> opened_;
   std::list<batch::Link> links_;
-  std::set<TableName> outdated_;
+  std::map<TableName, std::string> outdated_;
 };
 
 }  // namespace binlogsync::loader

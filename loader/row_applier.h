@@ -36,8 +36,8 @@ class RowApplier {
 
   [[nodiscard]] std::size_t gathered_bytes() { return destinations_.arena().bytes(); }
 
-  // The tables that need a copy because of what was flushed.
-  [[nodiscard]] const std::set<TableName>& outdated() const { return destinations_.outdated(); }
+  // The tables that need a copy because of what was flushed, and why.
+  [[nodiscard]] const std::map<TableName, std::string>& outdated() const { return destinations_.outdated(); }
 
   // Of tables since the last call of EndTransaction.
   [[nodiscard]] std::size_t tables_written() const { return tables_written_; }

@@ -197,11 +197,9 @@ void Stream::CloseApplier() {
   changed_tables_ = true;
   if (!applier_) return;
   applier_->Flush();
-  const std::set<TableName> outdated = applier_->outdated();
+  const std::map<TableName, std::string> outdated = applier_->outdated();
   applier_.reset();
-  for (const TableName& name : outdated) {
-    Invalidate(tables_, copies_, name, transaction_, "a foreign key action had effects that cannot be worked out");
-  }
+  for (const auto& [name, reason] : outdated) Invalidate(tables_, copies_, name, transaction_, reason);
   if (!outdated.empty()) ReconcileCascadeGroups(tables_);
 }
 

@@ -64,6 +64,7 @@ bool Cascades::ResolveInMemory(std::span<const Held> changes) {
       }
       unknown = simulation.unknown();
       if (unknown.empty()) {
+        for (const LinkedTable* table : simulation.unsure()) table->on_unsure();
         for (const Simulation::Effect& effect : simulation.effects()) effect.table->emit(effect.key, effect.row);
         return true;
       }

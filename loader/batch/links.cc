@@ -28,6 +28,19 @@ bool Changes(const Link::Pair& pair, const Cells& before, const Cells& after) {
 
 }  // namespace
 
+bool LinkedTable::HasEntangledLinks() const {
+  return std::ranges::any_of(parents, [this](const Link* link) {
+    if (link->on_delete != ForeignKeyAction::kSetNull && link->on_update == ForeignKeyAction::kNone) return false;
+    const auto shares = [link](const Link* other, std::uint32_t Link::Pair::*side) {
+      return std::ranges::find_first_of(link->columns, other->columns, {}, &Link::Pair::child, side) !=
+             link->columns.end();
+    };
+    return std::ranges::any_of(parents,
+                               [&](const Link* other) { return other != link && shares(other, &Link::Pair::child); }) ||
+           std::ranges::any_of(children, [&](const Link* other) { return shares(other, &Link::Pair::parent); });
+  });
+}
+
 std::string LinkedTable::KeyOf(const Cells& row) const {
   if (key.empty() || row.empty()) return JoinCells(row);
   std::string joined;

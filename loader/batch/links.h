@@ -30,6 +30,11 @@ struct LinkedTable {
   std::vector<const Link*> children;
   Lookup lookup;
   std::function<void(std::string_view key, std::string_view row)> emit;  // As NetEffect::Add.
+  // Called before `emit` when what became of the rows depends on the order in which InnoDB ran two actions.
+  std::function<void()> on_unsure;
+
+  // Whether an action may change a column that another link goes by. Only then can their order matter.
+  [[nodiscard]] bool HasEntangledLinks() const;
 
   // The key's cells joined, or with no key all of them.
   [[nodiscard]] std::string KeyOf(const Cells& row) const;

@@ -15,6 +15,11 @@ Simulation::Simulation(const Facts& facts) : facts_(facts) {
 }
 
 void Simulation::Run(const LinkedTable& table, Cells before, Cells after, bool cascades) {
+  forestalled_.clear();
+  Change(table, std::move(before), std::move(after), cascades);
+}
+
+void Simulation::Change(const LinkedTable& table, Cells before, Cells after, bool cascades) {
   const std::string key = table.KeyOf(before);
   effects_.push_back({&table, key, JoinCells(after)});
   if (!before.empty()) {
@@ -35,13 +40,24 @@ void Simulation::Cascade(const Link& link, const Cells& before, const Cells& aft
   const std::string match = link.Affected(before, after);
   if (match.empty()) return;
   Need({link.child, &link}, match);
+  const ForeignKeyAction action = link.ActionFor(before, after);
+  const Deed deed{action, after.empty() && action == ForeignKeyAction::kCascade};
+  const bool is_entangled = link.child->parents.size() > 1 && link.child->HasEntangledLinks();
+  if (is_entangled) {
+    const std::set<Deed>& earlier = forestalled_[{&link, match}];
+    if (earlier.size() > earlier.count(deed)) unsure_.insert(link.child);
+  }
   // Acting on one child may remove or change another, so each is looked at when its turn comes.
   const std::set<std::string>& referring = children_[&link][match];
   for (const std::string& key : std::vector(referring.begin(), referring.end())) {
     if (!referring.contains(key)) continue;
     const Known child = rows_[link.child][key];
+    if (is_entangled) {
+      for (const Link* other : link.child->parents)
+        forestalled_[{other, other->MatchOfChild(child.cells)}].insert(deed);
+    }
     for (std::int64_t copy = 0; copy < child.copies && referring.contains(key); ++copy) {
-      Run(*link.child, child.cells, link.ChildAfter(before, after, child.cells), /*cascades=*/true);
+      Change(*link.child, child.cells, link.ChildAfter(before, after, child.cells), /*cascades=*/true);
     }
   }
 }

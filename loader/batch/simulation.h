@@ -36,10 +36,13 @@ class Simulation {
   // Borrows the facts, and the cells of every change.
   explicit Simulation(const Facts& facts);
 
+  // One change of the binlog.
   void Run(const LinkedTable& table, Cells before, Cells after, bool cascades);
 
   [[nodiscard]] const std::map<Question, std::set<std::string>>& unknown() const { return unknown_; }
   [[nodiscard]] const std::vector<Effect>& effects() const { return effects_; }
+  // The tables where two different actions of one change met in a row, so that their order matters.
+  [[nodiscard]] const std::set<const LinkedTable*>& unsure() const { return unsure_; }
 
  private:
   struct Known {
@@ -47,6 +50,9 @@ class Simulation {
     std::int64_t copies = 0;
   };
 
+  using Deed = std::pair<ForeignKeyAction, bool>;  // And whether it deletes.
+
+  void Change(const LinkedTable& table, Cells before, Cells after, bool cascades);
   void Put(const LinkedTable& table, const Cells& row, std::int64_t copies);
   void Remove(const LinkedTable& table, const std::string& key);
   void Cascade(const Link& link, const Cells& before, const Cells& after);
@@ -57,6 +63,9 @@ class Simulation {
   std::map<const Link*, std::unordered_map<std::string, std::set<std::string>>> children_;  // From match to keys.
   std::map<Question, std::set<std::string>> unknown_;
   std::vector<Effect> effects_;
+  // Within one change: what was done to rows that another link would have found under this match.
+  std::map<std::pair<const Link*, std::string>, std::set<Deed>> forestalled_;
+  std::set<const LinkedTable*> unsure_;
 };
 
 }  // namespace binlogsync::batch
