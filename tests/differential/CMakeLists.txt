@@ -1,0 +1,2 @@
+binlogsync_test(differential_test loader test_generate test_support)
+binlogsync_needs_programs(differential_test)
