@@ -107,10 +107,26 @@ void AddPeriodParts(IndexSpec& added, const Table& table, const TableSpec& spec)
   parts.push_back({period->columns.front()});
 }
 
+// Whether MariaDB enforces the key by a hash in a hidden column.
+bool IsHashed(const IndexSpec& spec, const Table& table, const Dialect& dialect) {
+  if (!dialect.is_mariadb() || spec.index.kind != IndexKind::kUnique || table.engine == "memory") return false;
+  std::uint64_t bytes = 0;
+  for (const IndexPart& part : spec.index.parts) {
+    const Column& column = ColumnOf(table, part.column);
+    if ((IsLarge(column.type) || column.type == ColumnType::kGeometry) && part.prefix == 0) return true;
+    if (IsText(column.type) || IsBinary(column.type)) {
+      bytes += part.prefix == 0 ? MostBytes(column) : std::uint64_t{part.prefix} * BytesPerUnit(column);
+    } else {
+      bytes += column.type == ColumnType::kInteger ? column.length : 8;
+    }
+  }
+  return spec.using_hash || bytes > MostKeyBytes(table);
+}
+
 // An index that a foreign key implied gives way to one that starts with its columns; of two equal ones, the older.
-void DropNeedlessImplied(IndexSpecs& indexes, const Dialect& dialect) {
+void DropNeedlessImplied(IndexSpecs& indexes, const Table& table, const Dialect& dialect) {
   const auto replaces = [&](const IndexSpec& one, const IndexSpec& other) {
-    return other.index.implied && Serves(one.index, other.index.parts, dialect);
+    return other.index.implied && Serves(one.index, other.index.parts, dialect) && !IsHashed(one, table, dialect);
   };
   IndexSpecs needed;
   for (IndexSpec& next : indexes) {
@@ -141,22 +157,6 @@ void NameIndexes(IndexSpecs& indexes) {
     for (int number = 2; is_taken(name); ++number) name = base + "_" + std::to_string(number);
     index.name = name;
   }
-}
-
-// Whether MariaDB enforces the key by a hash in a hidden column.
-bool IsHashed(const IndexSpec& spec, const Table& table, const Dialect& dialect) {
-  if (!dialect.is_mariadb() || spec.index.kind != IndexKind::kUnique || table.engine == "memory") return false;
-  std::uint64_t bytes = 0;
-  for (const IndexPart& part : spec.index.parts) {
-    const Column& column = ColumnOf(table, part.column);
-    if ((IsLarge(column.type) || column.type == ColumnType::kGeometry) && part.prefix == 0) return true;
-    if (IsText(column.type) || IsBinary(column.type)) {
-      bytes += part.prefix == 0 ? MostBytes(column) : std::uint64_t{part.prefix} * BytesPerUnit(column);
-    } else {
-      bytes += column.type == ColumnType::kInteger ? column.length : 8;
-    }
-  }
-  return spec.using_hash || bytes > MostKeyBytes(table);
 }
 
 // The server's order: unique keys first, the fittest for a primary key leading; full-text indexes last.
@@ -233,7 +233,7 @@ void SetIndexes(Table& table, const Table& before, const TableSpec& spec, const 
     }
     for (IndexPart& part : each.index.parts) NormalizePart(part, each.index.kind, table);
   }
-  DropNeedlessImplied(indexes, dialect);
+  DropNeedlessImplied(indexes, table, dialect);
   NameIndexes(indexes);
   std::vector<std::pair<IndexRank, Index>> ranked;
   for (IndexSpec& each : indexes) {

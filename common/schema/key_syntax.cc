@@ -79,8 +79,13 @@ ForeignKeyAction ParseAction(Tokens& tokens) {
 void ParseForeignKey(Tokens& tokens, const std::string& constraint, bool conditional, TableSpec& table) {
   ForeignKeySpec spec{.conditional = tokens.Accept("IF NOT EXISTS") || conditional};
   std::string index_name = tokens.Sees("(") ? "" : tokens.Name();
+  const Dialect& dialect = tokens.dialect();
+  if (constraint.empty() && !index_name.empty() && !dialect.is_mariadb() && !dialect.IsMySqlFrom(80000) &&
+      !dialect.session.foreign_key_checks) {
+    table.unreadable = "MySQL 5.7 names a new foreign key after its index only if it alters the table in place";
+  }
   if (!constraint.empty()) index_name = constraint;
-  spec.key.name = tokens.dialect().is_mariadb() ? index_name : constraint;
+  spec.key.name = dialect.is_mariadb() ? index_name : constraint;
   spec.key.columns = tokens.NameList();
   ParseReference(tokens, std::move(spec), index_name, table);
 }
