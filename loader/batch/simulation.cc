@@ -1,5 +1,7 @@
 #include "loader/batch/simulation.h"
 
+#include <algorithm>
+
 #include "common/model/cells.h"
 
 namespace binlogsync::batch {
@@ -47,17 +49,23 @@ void Simulation::Cascade(const Link& link, const Cells& before, const Cells& aft
     const std::set<Deed>& earlier = forestalled_[{&link, match}];
     if (earlier.size() > earlier.count(deed)) unsure_.insert(link.child);
   }
-  // Acting on one child may remove or change another, so each is looked at when its turn comes.
+  // Acting on one child may remove another, change it or give it a new key, so each is looked at when its turn comes.
   const std::set<std::string>& referring = children_[&link][match];
-  for (const std::string& key : std::vector(referring.begin(), referring.end())) {
-    if (!referring.contains(key)) continue;
-    const Known child = rows_[link.child][key];
-    if (is_entangled) {
-      for (const Link* other : link.child->parents)
-        forestalled_[{other, other->MatchOfChild(child.cells)}].insert(deed);
-    }
-    for (std::int64_t copy = 0; copy < child.copies && referring.contains(key); ++copy) {
-      Change(*link.child, child.cells, link.ChildAfter(before, after, child.cells), /*cascades=*/true);
+  std::set<std::string> done;  // They still match, as after a change of letter case.
+  while (!std::ranges::includes(done, referring)) {
+    for (const std::string& key : std::vector(referring.begin(), referring.end())) {
+      if (!referring.contains(key) || done.contains(key)) continue;
+      const Known child = rows_[link.child][key];
+      if (is_entangled) {
+        for (const Link* other : link.child->parents) {
+          forestalled_[{other, other->MatchOfChild(child.cells)}].insert(deed);
+        }
+      }
+      const Cells child_after = link.ChildAfter(before, after, child.cells);
+      for (std::int64_t copy = 0; copy < child.copies && referring.contains(key); ++copy) {
+        Change(*link.child, child.cells, child_after, /*cascades=*/true);
+      }
+      if (std::string moved = link.child->KeyOf(child_after); referring.contains(moved)) done.insert(std::move(moved));
     }
   }
 }
