@@ -173,7 +173,9 @@ void Destinations::Connect(Destination& parent, Destination& child, const Foreig
     Want(Linked(parent), from[part]);
     Want(Linked(child), to[part]);
   }
-  const auto outdate = [this, &child] { outdated_.emplace(child.route.definition->name, "a foreign key action had effects that cannot be worked out"); };
+  const auto outdate = [this, &child] {
+    outdated_.emplace(child.route.definition->name, "a foreign key action had effects that cannot be worked out");
+  };
   if (FeedsGeneratedColumn(key, *child.route.definition)) link.on_child_updated = outdate;
   link.on_action = [&link, &parent, &child, outdate](const batch::Cells& before, const batch::Cells& after) {
     for (const batch::Link::Pair& pair : link.columns) {

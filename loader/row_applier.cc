@@ -57,6 +57,20 @@ bool ChangesKey(const Layout& layout, const std::vector<Value>& before, const st
   });
 }
 
+// MariaDB leaves virtual columns out of partial images even when what they are made of changes.
+bool MayChange(const Table& table, std::size_t place, const std::vector<Value>& before,
+               const std::vector<Value>& after) {
+  if (after[place].kind != ValueKind::kNotLogged) return after[place] != before[place];
+  const Column& column = table.columns[place];
+  for (std::size_t input = 0; column.is_virtual && input < table.columns.size(); ++input) {
+    // A virtual column is made only of earlier virtual ones, which ends the recursion.
+    if (input >= place && table.columns[input].is_virtual) continue;
+    const bool is_input = schema::IsComputedFrom(column, table.columns[input].name);
+    if (is_input && MayChange(table, input, before, after)) return true;
+  }
+  return false;
+}
+
 // The target prints JSON its own way, so such a row read back does not equal the same row from the binlog.
 bool IsKeylessWithJson(const Layout& layout) {
   return layout.key.empty() && std::ranges::any_of(layout.columns, [](const LayoutColumn& column) {
@@ -154,6 +168,12 @@ void RowApplier::ApplyRow(Destination& destination, RowOperation operation, bool
   if (destination.careful != nullptr) destination.Note(encoded_before_, encoded_after_, destinations_.arena());
   if (!destination.linked) return destination.Add(encoded_before_, encoded_after_);
 
+  // MySQL 9.6 logs a row that its own cascade reaches once more afterwards, as it was. Only a key finds it then.
+  if (!unlogged_cascades && operation == RowOperation::kDelete && layout.key.empty() &&
+      destination.linked->IsOnCycle()) {
+    GiveUp(destination, Unfollowable::Kind::kIncomplete,
+           "it has no key, and its foreign key actions may lead back to it");
+  }
   const bool may_cascade =
       unlogged_cascades && cascades_.MayCascade(*destination.linked, encoded_before_, encoded_after_);
   if (may_cascade && converging_) GiveUp(destination, Unfollowable::Kind::kInexactCopy, "a foreign key action ran");
@@ -165,7 +185,7 @@ void RowApplier::CompleteInsert(const Destination& destination) {
   for (const LayoutColumn& column : destination.route.layout->columns) {
     Value& value = after_[column.source_place];
     if (value.kind != ValueKind::kNotLogged) continue;
-    if (column.source.default_value.empty()) {
+    if (column.source.generated || column.source.default_value.empty()) {
       GiveUp(
           destination, Unfollowable::Kind::kIncomplete,
           fmt::format("an insert was logged without column {}, whose value is no known constant", column.source.name));
@@ -177,6 +197,13 @@ void RowApplier::CompleteInsert(const Destination& destination) {
 
 void RowApplier::CompleteUpdate(Destination& destination) {
   const Layout& layout = *destination.route.layout;
+  for (const LayoutColumn& column : layout.columns) {
+    if (column.source.is_virtual && after_[column.source_place].kind == ValueKind::kNotLogged &&
+        MayChange(*destination.route.definition, column.source_place, before_, after_)) {
+      GiveUp(destination, Unfollowable::Kind::kIncomplete,
+             fmt::format("an update was logged without the new value of the virtual column {}", column.source.name));
+    }
+  }
   documents_.clear();
   bool stays_partial = false;
   for (std::uint32_t place = 0; place < layout.columns.size(); ++place) {

@@ -28,6 +28,17 @@ bool Changes(const Link::Pair& pair, const Cells& before, const Cells& after) {
 
 }  // namespace
 
+bool LinkedTable::IsOnCycle() const {
+  std::vector<const Link*> reached = children;
+  for (std::size_t next = 0; next < reached.size(); ++next) {
+    if (reached[next]->child == this) return true;
+    for (const Link* link : reached[next]->child->children) {
+      if (std::ranges::count(reached, link) == 0) reached.push_back(link);
+    }
+  }
+  return false;
+}
+
 bool LinkedTable::HasEntangledLinks() const {
   return std::ranges::any_of(parents, [this](const Link* link) {
     if (link->on_delete != ForeignKeyAction::kSetNull && link->on_update == ForeignKeyAction::kNone) return false;

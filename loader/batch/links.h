@@ -33,6 +33,9 @@ struct LinkedTable {
   // Called before `emit` when what became of the rows depends on the order in which InnoDB ran two actions.
   std::function<void()> on_unsure;
 
+  // Whether actions that start from this table can come back to it.
+  [[nodiscard]] bool IsOnCycle() const;
+
   // Whether an action may change a column that another link goes by. Only then can their order matter.
   [[nodiscard]] bool HasEntangledLinks() const;
 
