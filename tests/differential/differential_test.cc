@@ -154,7 +154,10 @@ class Round {
 
   std::string FindFault(const Workload& workload, std::map<TableName, Table>& tracked) {
     const std::string log = Log(workload);
-    const bool may_be_copied = workload.is_wild() || log.find("two foreign key actions met") != std::string::npos;
+    // The binlog does not tell the outcome of some tangles of actions.
+    const bool may_be_copied = workload.is_wild() || log.find("actions met in a row") != std::string::npos ||
+                               log.find("actions may lead back") != std::string::npos ||
+                               log.find("cannot be worked out") != std::string::npos;
     for (const Table& shown : workload.tables()) {
       const std::string difference =
           DefinitionDifference(tracked[shown.name], shown, may_be_copied || workload.starts_by_snapshot());

@@ -18,6 +18,9 @@ bool Mentions(const std::string& sql, std::initializer_list<std::string_view> pa
   return std::ranges::any_of(parts, [&](std::string_view part) { return sql.find(part) != std::string::npos; });
 }
 
+// In the target it equals the invalid ENUM value and the empty SET, so it would merge keys.
+bool HasEmptyLabel(const std::string& ddl) { return Mentions(ddl, {", '')"}); }
+
 }  // namespace
 
 Workload::Workload(const mysql::Address& source, std::uint64_t seed)
@@ -79,7 +82,7 @@ void Workload::SetUp() {
     names[place] = (is_outside ? outside_ : database_) + "." + names[place];
   }
   for (const std::string& create : RandomFamily(dice_, server_, names)) {
-    if (is_wild_ || !Mentions(create, {"🙂"})) Try(create);
+    if (!HasEmptyLabel(create) && (is_wild_ || !Mentions(create, {"🙂"}))) Try(create);
   }
   if (has_outsider) outside_tables_ = ReadTables(outside_);
   ReadAllTables();
@@ -156,7 +159,7 @@ void Workload::Transact() {
 
 void Workload::ChangeSchema() {
   std::string sql = ddl_.Statement(tables_);
-  while (TripsServer(sql) || (!is_wild_ && MayNeedCopy(sql))) sql = ddl_.Statement(tables_);
+  while (TripsServer(sql) || HasEmptyLabel(sql) || (!is_wild_ && MayNeedCopy(sql))) sql = ddl_.Statement(tables_);
   Try(is_wild_ ? ddl_.Session() : "SET sql_mode = 'STRICT_ALL_TABLES'");
   Try(sql);
   ReadAllTables();
@@ -192,6 +195,7 @@ bool Workload::MayNeedCopy(const std::string& ddl) const {
                                .sql_mode = std::uint64_t{1} << static_cast<int>(schema::SqlMode::kStrictAllTables),
                                .client_collation = kUtf8mb4GeneralCi,
                                .time_zone = "+00:00",
+                               .foreign_key_checks = false,
                                .is_mariadb = server_.is_mariadb,
                                .server_version = server_.version};
   return std::ranges::any_of(schema::Interpret({ddl, session}, catalog), [](const schema::Effect& effect) {
@@ -218,8 +222,11 @@ bool Workload::TripsServer(const std::string& ddl) const {
   }
   // MySQL 5.7 may rename a table and then report that the ALTER failed, logging nothing.
   if (!server_.is_mariadb && ddl.starts_with("ALTER") && Mentions(ddl, {"RENAME TO"})) return true;
-  // A table's foreign keys to itself are lost, and at times found again, after their index is dropped.
-  return Mentions(ddl, {"DROP INDEX", "DROP KEY", "DROP CONSTRAINT", "DROP PRIMARY"}) &&
+  // MariaDB lets a full-text index replace the one that a foreign key needs.
+  if (server_.is_mariadb && Mentions(ddl, {"FULLTEXT"})) return true;
+  // A table's foreign keys to itself are lost, and at times found again, after their index is dropped. With
+  // versioning, MariaDB logs the delete of a row that such a key has deleted already.
+  return Mentions(ddl, {"DROP INDEX", "DROP KEY", "DROP CONSTRAINT", "DROP PRIMARY", "ADD SYSTEM VERSIONING"}) &&
          std::ranges::any_of(tables_, [](const Table& table) {
            return std::ranges::count(table.foreign_keys, table.name, &ForeignKey::parent) > 0;
          });
