@@ -61,11 +61,17 @@ std::vector<std::string> ImpliedParentColumns(const ForeignKey& key, const Table
   return names;
 }
 
+std::vector<IndexPart> PartsOf(const ForeignKey& key) {
+  std::vector<IndexPart> parts;
+  parts.reserve(key.columns.size());
+  for (const std::string& name : key.columns) parts.push_back({name});
+  return parts;
+}
+
 // The server does not print which indexes it made itself, but their names and columns tell.
 void GuessImpliedIndexes(Table& table, const Dialect& dialect) {
   for (const ForeignKey& key : table.foreign_keys) {
-    std::vector<IndexPart> parts;
-    for (const std::string& name : key.columns) parts.push_back({name});
+    const std::vector<IndexPart> parts = PartsOf(key);
     const auto serves = [&](const Index& index) { return Serves(index, parts, dialect); };
     if (std::ranges::count_if(table.indexes, serves) != 1) continue;
     Index& index = *std::ranges::find_if(table.indexes, serves);
@@ -84,6 +90,12 @@ void SetForeignKeys(Table& table, const Table& before, const TableSpec& spec, co
   // Other engines read the clause and ignore it.
   if (table.engine != "innodb" && table.engine != "ndbcluster") return;
   table.foreign_keys = KeptForeignKeys(before, spec, drafts, dialect);
+  for (const ForeignKey& key : table.foreign_keys) {
+    const auto serves = [&](const Index& index) { return Serves(index, PartsOf(key), dialect); };
+    if (!dialect.IsMySqlFrom(80000) && std::ranges::none_of(table.indexes, serves)) {
+      Unreadable("foreign key " + key.name + " has lost its index, without which the server may drop it");
+    }
+  }
   std::uint64_t number = HighestGeneratedNumber(before.foreign_keys, table.name);
   for (const ForeignKeySpec& added : spec.foreign_keys) {
     ForeignKey key = added.key;

@@ -80,9 +80,9 @@ void ParseForeignKey(Tokens& tokens, const std::string& constraint, bool conditi
   ForeignKeySpec spec{.conditional = tokens.Accept("IF NOT EXISTS") || conditional};
   std::string index_name = tokens.Sees("(") ? "" : tokens.Name();
   const Dialect& dialect = tokens.dialect();
-  if (constraint.empty() && !index_name.empty() && !dialect.is_mariadb() && !dialect.IsMySqlFrom(80000) &&
-      !dialect.session.foreign_key_checks) {
-    table.unreadable = "MySQL 5.7 names a new foreign key after its index only if it alters the table in place";
+  const bool has_two_names = !index_name.empty() && (!constraint.empty() || !dialect.is_mariadb());
+  if (has_two_names && !dialect.IsMySqlFrom(80000) && !dialect.session.foreign_key_checks) {
+    table.unreadable = "the server names a new foreign key after its index only if it alters the table in place";
   }
   if (!constraint.empty()) index_name = constraint;
   spec.key.name = dialect.is_mariadb() ? index_name : constraint;
