@@ -42,7 +42,7 @@ Table Comparable(Table table, const Table& other) {
     column.generation.clear();
   }
   for (Index& index : table.indexes) index.implied = false;
-  std::ranges::sort(table.indexes, {}, &Index::name);
+  std::ranges::stable_sort(table.indexes, {}, &Index::name);
   for (ForeignKey& key : table.foreign_keys) {
     for (std::string& column : key.parent_columns) column = LowerName(column);
   }
@@ -54,6 +54,11 @@ std::string DefinitionDifference(Table tracked, Table shown, bool may_have_been_
   if (may_have_been_copied) {
     for (Table* table : {&tracked, &shown}) {
       std::erase_if(table->indexes, [](const Index& index) { return index.kind > IndexKind::kUnique; });
+      // Their names are numbered around such an index.
+      for (Index& index : table->indexes) {
+        index.name.clear();
+        for (const IndexPart& part : index.parts) index.name += fmt::format("{}({})", part.column, part.prefix);
+      }
     }
   }
   const std::string ours = loader::Serialize(loader::TableState{.definition = Comparable(tracked, shown)});
@@ -214,6 +219,7 @@ TEST_P(Differential, TargetAndDefinitionsEqualTheSource) {
 
   static PostgresServer postgres({"fsync=off", "full_page_writes=off", "autovacuum=off", "jit=off"});
   MySqlServer source(GetParam(), SourceOptions(GetParam()));
+  source.Run("CREATE DATABASE seedless");  // A pipeline needs one database to start with.
   for (std::uint64_t from = first; from < first + count; from += 2 * kSeedsPerRound) {
     for (const bool is_live : {false, true}) {
       std::vector<std::uint64_t> seeds;

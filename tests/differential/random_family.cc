@@ -33,7 +33,6 @@ class FamilyMember {
     const bool is_first = referable_.empty();
     if (!is_first && dice_.OneIn(4)) {
       // The key is also a foreign key, so that actions move rows and reach further levels.
-      refers_by_key_ = true;
       Referable key = Refer(/*allows_null=*/false);
       if (dice_.OneIn(2)) AddColumn(key, "INT");
       AddKey("PRIMARY KEY", key);
@@ -83,15 +82,16 @@ class FamilyMember {
     const Referable parent = dice_.Among(referable_);
     Referable columns{name_};
     for (const std::string& type : parent.types) AddColumn(columns, type);
-    // MySQL 5.7 leaves behind a row that a cascade is about to delete, if the row before it sets it to NULL.
-    allows_null =
-        allows_null && !(parent.table == name_ && refers_by_key_ && !server_.is_mariadb && !server_.IsMySql8());
-    const auto action = [&] {
-      return dice_.Pick({"CASCADE", "CASCADE", "CASCADE", allows_null ? "SET NULL" : "CASCADE",
-                         allows_null ? "SET NULL" : "CASCADE", "RESTRICT"});
-    };
+    const std::string set_null = allows_null ? "SET NULL" : "CASCADE";
+    const auto action = [&] { return dice_.Pick({"CASCADE", "CASCADE", "CASCADE", set_null, set_null, "RESTRICT"}); };
+    std::string on_delete = action();
+    // MySQL 5.7 leaves behind a row that a cascade should delete, if the same delete has set it to NULL.
+    if (!server_.is_mariadb && !server_.IsMySql8() && on_delete != "RESTRICT") {
+      if (first_on_delete_.empty()) first_on_delete_ = on_delete;
+      on_delete = first_on_delete_;
+    }
     keys_.push_back(Join({"FOREIGN KEY (", Join(columns.names, ", "), ") REFERENCES", parent.table, "(",
-                          Join(parent.names, ", "), ") ON DELETE", action(), "ON UPDATE", action()}));
+                          Join(parent.names, ", "), ") ON DELETE", on_delete, "ON UPDATE", action()}));
     return columns;
   }
 
@@ -101,7 +101,7 @@ class FamilyMember {
   std::vector<Referable>& referable_;
   std::vector<std::string> columns_;
   std::vector<std::string> keys_;
-  bool refers_by_key_ = false;
+  std::string first_on_delete_;
 };
 
 }  // namespace

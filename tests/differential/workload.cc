@@ -222,8 +222,19 @@ bool Workload::TripsServer(const std::string& ddl) const {
   }
   // MySQL 5.7 may rename a table and then report that the ALTER failed, logging nothing.
   if (!server_.is_mariadb && ddl.starts_with("ALTER") && Mentions(ddl, {"RENAME TO"})) return true;
+  // A refused ALTER that names a foreign key's index, or one that replaces a referenced column, may cost the key.
+  const bool has_keys = std::ranges::any_of(tables_, [](const Table& table) { return !table.foreign_keys.empty(); });
+  if (!server_.is_mariadb && has_keys && Mentions(ddl, {"DROP INDEX", "DROP KEY"}) && Mentions(ddl, {","})) return true;
+  if (Mentions(ddl, {"CHANGE "}) && Mentions(ddl, {"ADD "}) && AltersParent(ddl)) return true;
   // MariaDB lets a full-text index replace the one that a foreign key needs.
   if (server_.is_mariadb && Mentions(ddl, {"FULLTEXT"})) return true;
+  // With MINIMAL images it logs NULL for the virtual columns of a versioned table's new row.
+  const bool is_versioned = Mentions(ddl, {"VERSIONING"}) ||
+                            std::ranges::any_of(tables_, [](const Table& table) { return table.row_end.has_value(); });
+  const bool has_virtual = Mentions(ddl, {" AS ("}) || std::ranges::any_of(tables_, [](const Table& table) {
+                             return std::ranges::any_of(table.columns, &Column::is_virtual);
+                           });
+  if (is_versioned && has_virtual && Mentions(ddl, {"VERSIONING", " AS ("})) return true;
   // A table's foreign keys to itself are lost, and at times found again, after their index is dropped. With
   // versioning, MariaDB logs the delete of a row that such a key has deleted already.
   return Mentions(ddl, {"DROP INDEX", "DROP KEY", "DROP CONSTRAINT", "DROP PRIMARY", "ADD SYSTEM VERSIONING"}) &&
