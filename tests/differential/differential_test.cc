@@ -72,7 +72,9 @@ std::string LinesAbout(const std::string& log, const Workload& workload) {
   std::istringstream lines(log);
   std::string found;
   for (std::string line; std::getline(lines, line);) {
-    if (line.find(workload.database() + ".") != std::string::npos) found += line + "\n";
+    if (line.find(workload.database() + ".") != std::string::npos ||
+        line.find(workload.outside() + ".") != std::string::npos)
+      found += line + "\n";
   }
   return found;
 }
@@ -207,6 +209,22 @@ Options SourceOptions(Flavour flavour) {
   return options;
 }
 
+// A seed that crashes the source is left out, and the others run again on a new one.
+void RunRound(Flavour flavour, std::optional<MySqlServer>& source, PostgresServer& postgres,
+              std::vector<std::uint64_t> seeds, bool is_live) {
+  while (!seeds.empty()) {
+    // A pipeline needs one database to start with.
+    if (!source) source.emplace(flavour, SourceOptions(flavour)).Run("CREATE DATABASE seedless");
+    try {
+      return Round(*source, postgres, seeds, is_live).Run();
+    } catch (const ServerCrashed& crash) {
+      fmt::print("left out seed {}, which crashed {}: {}\n", crash.seed, ToString(flavour), crash.statement);
+      std::erase(seeds, crash.seed);
+      source.reset();
+    }
+  }
+}
+
 class Differential : public testing::TestWithParam<Flavour> {};
 INSTANTIATE_FOR_EACH_FLAVOUR(Differential);
 
@@ -218,15 +236,14 @@ TEST_P(Differential, TargetAndDefinitionsEqualTheSource) {
   const std::uint64_t first = std::stoull(FromEnvironment("BINLOGSYNC_SEED", "1"));
 
   static PostgresServer postgres({"fsync=off", "full_page_writes=off", "autovacuum=off", "jit=off"});
-  MySqlServer source(GetParam(), SourceOptions(GetParam()));
-  source.Run("CREATE DATABASE seedless");  // A pipeline needs one database to start with.
+  std::optional<MySqlServer> source;
   for (std::uint64_t from = first; from < first + count; from += 2 * kSeedsPerRound) {
     for (const bool is_live : {false, true}) {
       std::vector<std::uint64_t> seeds;
       for (std::uint64_t seed = from; seed < std::min(first + count, from + 2 * kSeedsPerRound); ++seed) {
         if ((seed % 2 == 1) == is_live) seeds.push_back(seed);
       }
-      if (!seeds.empty()) Round(source, postgres, seeds, is_live).Run();
+      RunRound(GetParam(), source, postgres, seeds, is_live);
     }
   }
 }

@@ -11,6 +11,7 @@
 namespace binlogsync::test {
 namespace {
 
+constexpr unsigned kConnectionLost = 2013;
 constexpr int kStepsPerAct = 22;
 constexpr std::uint32_t kUtf8mb4GeneralCi = 45;
 
@@ -24,7 +25,8 @@ bool HasEmptyLabel(const std::string& ddl) { return Mentions(ddl, {", '')"}); }
 }  // namespace
 
 Workload::Workload(const mysql::Address& source, std::uint64_t seed)
-    : session_(source),
+    : seed_(seed),
+      session_(source),
       server_{session_.is_mariadb(), session_.server_version()},
       dice_(~seed),
       starts_by_snapshot_(dice_.OneIn(3)),
@@ -41,7 +43,7 @@ bool Workload::Try(const std::string& sql) {
     ++accepted_;
     return true;
   } catch (const mysql::ServerError& error) {
-    if (error.code() == ErrorCode::kSourceUnavailable) throw error.Within(script_ + sql + "\n");
+    if (error.number() == kConnectionLost) throw ServerCrashed{seed_, sql};
     script_ += fmt::format("# error {}: {}\n", error.number(), sql.substr(0, sql.find('\n')));
     ++refused_;
     return false;
@@ -68,7 +70,9 @@ void Workload::ReadAllTables() {
 void Workload::SetUp() {
   if (!script_.empty()) return;
   session_.Query("SET sql_log_off = 1");
-  Try(fmt::format("CREATE DATABASE {} CHARSET {}", database_, dice_.Pick({"latin1", "utf8mb4"})));
+  const std::string charset = dice_.Pick({"latin1", "utf8mb4"});
+  collation_ = charset == "latin1" ? "latin1_swedish_ci" : "utf8mb4_general_ci";
+  Try(fmt::format("CREATE DATABASE {} CHARSET {}", database_, charset));
   Try("USE " + database_);
   Try(server_.is_mariadb ? "SET timestamp = 1600000000, system_versioning_alter_history = KEEP"
                          : "SET timestamp = 1600000000");
@@ -151,7 +155,8 @@ void Workload::Transact() {
     Try("XA END" + branch);
     const bool is_one_phase = outcome == "COMMIT" && dice_.OneIn(3);
     if (!is_one_phase) Try("XA PREPARE" + branch);
-    Try("XA " + outcome + branch + (is_one_phase ? " ONE PHASE" : ""));
+    // It may have lost a deadlock with the locks of a copy.
+    if (!Try("XA " + outcome + branch + (is_one_phase ? " ONE PHASE" : ""))) Try("XA ROLLBACK" + branch);
   } else {
     Try(outcome);
   }
@@ -190,7 +195,7 @@ bool Workload::MayNeedCopy(const std::string& ddl) const {
   };
   const schema::Catalog catalog{.table = find,
                                 .exists = [&](const TableName& name) { return find(name) != nullptr; },
-                                .database_collation = [](const std::string&) { return "utf8mb4_general_ci"; }};
+                                .database_collation = [this](const std::string&) { return collation_; }};
   const SessionContext session{.database = database_,
                                .sql_mode = std::uint64_t{1} << static_cast<int>(schema::SqlMode::kStrictAllTables),
                                .client_collation = kUtf8mb4GeneralCi,

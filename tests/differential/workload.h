@@ -9,6 +9,12 @@
 
 namespace binlogsync::test {
 
+// Some random statements crash some servers.
+struct ServerCrashed {
+  std::uint64_t seed = 0;
+  std::string statement;
+};
+
 // One seed's application and its DBA. The tables to replicate are in the database seedN, and others in outsideN.
 class Workload {
  public:
@@ -26,6 +32,7 @@ class Workload {
   void DropDatabases();
 
   [[nodiscard]] const std::string& database() const { return database_; }
+  [[nodiscard]] const std::string& outside() const { return outside_; }
   // As the server shows them now.
   [[nodiscard]] const std::vector<Table>& tables() const { return tables_; }
   // The statements so far. Those that were refused are comments.
@@ -48,6 +55,7 @@ class Workload {
   [[nodiscard]] bool AltersParent(const std::string& ddl) const;
   [[nodiscard]] bool TripsServer(const std::string& ddl) const;
 
+  std::uint64_t seed_;
   mysql::Connection session_;
   ServerKind server_;
   Dice dice_;
@@ -57,6 +65,7 @@ class Workload {
   RandomRows rows_;
   std::string database_;
   std::string outside_;
+  std::string collation_;
 
   std::vector<Table> tables_;
   std::vector<Table> outside_tables_;
