@@ -14,6 +14,8 @@ int main(int argc, char** argv) {
                   {cli::RunVerb(),
                    cli::SnapshotVerb(),
                    cli::WaitVerb(),
+                   cli::CheckVerb(),
+                   cli::StatusVerb(),
                    cli::ResyncVerb(),
                    cli::VerifyVerb(),
                    cli::RejectedVerb(),

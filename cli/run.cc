@@ -9,7 +9,9 @@
 #include "common/service/notify.h"
 #include "common/service/retry.h"
 #include "loader/loader.h"
+#include "loader/loader_monitor.h"
 #include "miner/miner.h"
+#include "miner/miner_monitor.h"
 
 namespace binlogsync::cli {
 namespace {
@@ -47,7 +49,12 @@ int RunBoth(const Config& config, loader::Goal goal, const std::stop_token& stop
   const ServiceNotifier notifier;
   std::optional<OwnMiner> miner;
   const auto staging = [&] { return (miner ? *miner : miner.emplace(config, goal)).staging(); };
-  if (goal == loader::Goal::kNone) staging();
+  std::optional<MinerMonitor> miner_monitor;
+  std::optional<loader::LoaderMonitor> loader_monitor;
+  if (goal == loader::Goal::kNone) {
+    miner_monitor.emplace(config, staging());
+    loader_monitor.emplace(config, staging());
+  }
   loader::CopyProgress progress;
   const ProgressBar bar(progress);
   const bool reached = loader::RunLoader(config, {goal, staging, [&] { miner->RethrowFailure(); }}, progress, stop);

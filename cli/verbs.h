@@ -7,6 +7,8 @@ namespace binlogsync::cli {
 Verb RunVerb();
 Verb SnapshotVerb();
 Verb WaitVerb();
+Verb CheckVerb();
+Verb StatusVerb();
 Verb ResyncVerb();
 Verb VerifyVerb();
 Verb RejectedVerb();

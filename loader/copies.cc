@@ -156,7 +156,9 @@ void Copies::StartPrepared() {
   for (auto& [id, copy] : copies_) {
     if (copy.phase != Phase::kPrepared) continue;
     copy.phase = Phase::kCopying;
-    copier_.Start(id, copy.state.plan, tables_.target().Load(snapshot::ReceiptKind(id)));
+    const std::map<std::string, std::string> receipts = tables_.target().Load(snapshot::ReceiptKind(id));
+    NoteCopyStarted(tables_, copy.state.plan, receipts);
+    copier_.Start(id, copy.state.plan, receipts);
   }
 }
 
@@ -170,6 +172,7 @@ void Copies::TakeFailure(const std::string& id, const snapshot::CopyFailed& fail
     log::Write(is_transient ? log::Level::kWarning : log::Level::kError,
                fmt::format("loader: [{}] {}", ToString(error.code()), error.Describe()));
   }
+  NoteCopyFailed(names, error);
   tables_.target().Put(kErrorRecords, id, error.Describe());
   if (!failure.abandoned) return;
   for (const TableName& name : names) failures_[name] = failure.failures;
@@ -215,6 +218,12 @@ void Copies::Save(const std::string& id, const Copy& copy) {
 const Copies::Copy* Copies::CopyOf(const TableName& name) const {
   const auto found = copy_ids_.find(name);
   return found == copy_ids_.end() ? nullptr : &copies_.at(found->second);
+}
+
+const char* Copies::StateOf(const TableName& name) const {
+  const Copy* copy = CopyOf(name);
+  if (copy == nullptr || copy->phase == Phase::kPlanning) return monitor::table_state::kWaiting;
+  return copy->phase < Phase::kFinished ? monitor::table_state::kCopying : monitor::table_state::kCatchingUp;
 }
 
 bool Copies::Includes(const TableName& name, const TransactionId& transaction) const {
@@ -315,6 +324,7 @@ void Copies::PublishCopy(const Copy& copy) {
     table.phase = TablePhase::kStreaming;
     table.filled = true;
     table.stale_reason.clear();
+    tables_.target().Erase(kDriftRecords, table.name.ToString());
     tables_.Save(table);
   }
   for (const TableName& name : copy.state.names) {

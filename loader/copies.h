@@ -30,6 +30,9 @@ class Copies {
   [[nodiscard]] bool empty() const { return copies_.empty(); }
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
 
+  // One of monitor::table_state, for a stale table.
+  [[nodiscard]] const char* StateOf(const TableName& name) const;
+
   // Gives up the copy of this table's group, if there is one. The tables stay stale.
   void Cancel(const TableName& name);
 

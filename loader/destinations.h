@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <list>
 #include <memory>
 
@@ -25,6 +26,7 @@ struct Destination {
   std::vector<LoggedColumn> checked_shape;
   std::uint64_t written_in = 0;  // The number of the last target transaction that it took part in.
   bool is_abandoned = false;     // Its rows are in doubt and it will be copied again, so changes are dropped.
+  std::array<std::uint64_t, 3> rows_counted{};  // By RowOperation, since they were last tallied.
 
   // NetEffect::Add, with the table named in errors.
   void Add(std::string_view key, std::string_view row);

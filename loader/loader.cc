@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/monitor/tracker.h"
 #include "common/mysql/source.h"
 #include "common/service/log.h"
 #include "common/service/vitals.h"
@@ -57,7 +58,8 @@ class Loader {
     }
     ReconcileCascadeGroups(tables_);
     Commit();
-    target_.Settle();
+    Settle();
+    tables_.telemetry().Publish(tables_, copies_);
   }
 
   bool Run(const std::stop_token& stop) {
@@ -81,7 +83,8 @@ class Loader {
       is_busy = pause_.HoldIfReached(checkpoint_.stream.applied(), stop) || is_busy;
       if (!is_busy) Wait(stop);
     }
-    target_.Settle();
+    Settle();
+    tables_.telemetry().Publish(tables_, copies_);
     if (!stop.stop_requested()) target_.Maintain(/*is_last=*/true);
     staging_->Reclaim(checkpoint_.epoch, EarliestNeed().segment);
     return HasReachedGoal();
@@ -130,12 +133,19 @@ class Loader {
     checkpoint_.stale_tables = tables_.stale_count();
     if (!copies_.catching_up()) checkpoint_.catch_up.reset();
     target_.Commit(Serialize(checkpoint_));
+    tables_.telemetry().Committed(checkpoint_);
     memory_.applied = std::exchange(committing_, checkpoint_.stream.applied()).ToString();
+  }
+
+  void Settle() {
+    target_.Settle();
+    tables_.telemetry().Settled();
   }
 
   Stream::Outcome Apply(Stream& stream, StreamCursor& cursor, std::int64_t last, const std::stop_token& stop) {
     const Position* until = &cursor == &checkpoint_.stream ? pause_.until() : nullptr;
     try {
+      tables_.telemetry().BeginBatch();
       const Stream::Outcome outcome = stream.ApplyBatch(checkpoint_.epoch, cursor, last, until, stop);
       if (outcome != Stream::Outcome::kNothing) Commit();
       return outcome;
@@ -197,8 +207,9 @@ class Loader {
   }
 
   void Wait(const std::stop_token& stop) {
-    target_.Settle();
+    Settle();
     if (IsGathering()) {
+      monitor::Tracker::Of(vitals::Stage::kLoader).Progressed();  // This backlog is wanted.
       SleepFor(std::min(250ms, std::chrono::ceil<std::chrono::milliseconds>(next_batch_at_ - Clock::now())), stop);
       return;
     }
@@ -224,6 +235,7 @@ class Loader {
       Commit();
     }
     pause_.TakeRequest(stop);
+    tables_.telemetry().Publish(tables_, copies_);
     if (Clock::now() - reclaimed_at_ < 1s) return;
     reclaimed_at_ = Clock::now();
     target_.Maintain(/*is_last=*/false);

@@ -78,11 +78,22 @@ bool IsKeylessWithJson(const Layout& layout) {
          });
 }
 
+void TallyRows(const TableName& name, Destination& destination, metrics::Tally& tally) {
+  constexpr std::array kOperations{"insert", "update", "delete"};
+  for (std::size_t place = 0; place < kOperations.size(); ++place) {
+    const std::uint64_t rows = std::exchange(destination.rows_counted[place], 0);
+    if (rows != 0) tally.Add(metrics::kRows, {{"table", name.ToString()}, {"operation", kOperations[place]}}, rows);
+  }
+  if (destination.altered.empty()) return;
+  tally.Add(metrics::kAlteredValues, {{"table", name.ToString()}}, destination.altered.size());
+}
+
 }  // namespace
 
 RowApplier::RowApplier(Tables& tables, Routes routes, std::string binlog)
     : target_(tables.target()),
       binlog_(std::move(binlog)),
+      telemetry_(tables.telemetry()),
       destinations_(tables, std::move(routes)),
       cascades_([this] { SendNetEffects(); }, kMostCascadeRows) {}
 
@@ -146,6 +157,7 @@ bool RowApplier::Apply(const TableShape& shape, const RowChanges& changes, const
 void RowApplier::ApplyRow(Destination& destination, RowOperation operation, bool unlogged_cascades) {
   const Layout& layout = *destination.route.layout;
   RowEncoder& encoder = destination.writer->encoder();
+  ++destination.rows_counted[static_cast<std::size_t>(operation)];
   encoded_before_.clear();
   encoded_after_.clear();
   if (operation != RowOperation::kDelete) {
@@ -252,6 +264,7 @@ void RowApplier::SendNetEffects() {
   if (destinations_.arena().bytes() == 0) return;
   target_.Send();
   for (auto& [name, destination] : destinations_.opened()) {
+    TallyRows(name, destination, telemetry_.tally());
     if (!destination.altered.empty()) target_.RecordAltered(name, std::exchange(destination.altered, {}));
     if (!destination.net.empty()) destination.writer->Apply(destination.net.Take());
   }

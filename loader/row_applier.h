@@ -53,6 +53,7 @@ class RowApplier {
 
   Target& target_;
   std::string binlog_;
+  Telemetry& telemetry_;
   Destinations destinations_;
   batch::Cascades cascades_;
   std::vector<std::optional<Destination*>> by_slot_;

@@ -21,6 +21,7 @@ inline constexpr const char* kCollationRecords = "collation";  // A CollationFol
 inline constexpr const char* kResyncRecords = "resync";        // Left by `binlogsync resync`, under a table's name.
 inline constexpr const char* kOverlapRecords = "overlap";      // A ResumePoint: see Tables::overlap_end.
 inline constexpr const char* kSourceRecords = "source";        // Its settings that DDL depends on, as text.
+inline constexpr const char* kDriftRecords = "drift";          // A count as text, under TableName::ToString.
 inline constexpr const char* kErrorRecords = "error";          // Why the pipeline is stopped, as text.
 
 // How far staging has been read.

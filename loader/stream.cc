@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "common/monitor/tracker.h"
 #include "common/service/log.h"
 #include "loader/cascade_groups.h"
 #include "loader/schema_changes.h"
@@ -110,6 +111,7 @@ bool Stream::Refill(std::int64_t epoch, std::int64_t after) {
 void Stream::ApplySegment(const staging::Segment& segment, const StreamCursor& cursor, const Position* until) {
   if (segment.start != cursor.at)
     throw Error(ErrorCode::kCorruptData, "staging does not continue where the target stands");
+  monitor::Tracker::Of(vitals::Stage::kLoader).Progressed();
   staging::ChangeReader reader(segment.records);
   while (const std::optional<Change> change = reader.Next()) {
     const auto* start = std::get_if<TransactionStart>(&*change);
@@ -118,6 +120,7 @@ void Stream::ApplySegment(const staging::Segment& segment, const StreamCursor& c
         [&]<class Record>(const Record& record) {
           if constexpr (std::is_same_v<Record, TransactionStart>) {
             transaction_ = record.id;
+            if (role_ == Role::kMain) tables_.telemetry().SawTransaction(record.time);
             passing_over_ = cursor.applied_ahead && cursor.applied_ahead->Includes(transaction_);
           } else if (std::is_same_v<Record, TableShape> || !passing_over_) {
             Follow(record);

@@ -18,6 +18,28 @@ Layout Scratch(Layout layout, std::string_view prefix) {
   return layout;
 }
 
+ExistingTables ExistingPolicy(const Config& config, const Layout& layout) {
+  return SettingsOf(config, layout.source).existing.value_or(config.target.existing);
+}
+
+void RequireTakeable(const Config& config, TableEditor& editor, const Layout& layout, Occupancy occupancy) {
+  if (occupancy == Occupancy::kHasRows && ExistingPolicy(config, layout) == ExistingTables::kRefuse) {
+    throw Error(
+        ErrorCode::kTargetConflict,
+        fmt::format("the target table {}.{} has rows, and this pipeline did not create it", layout.schema, layout.name),
+        "empty or drop it, or set target.existing to truncate or adopt");
+  }
+  editor.CheckAdoptable(layout);
+}
+
+void ThrowSharedPlace(const TableName& owner, const Layout& layout) {
+  const std::string name = layout.source.ToString();
+  throw Error(
+      ErrorCode::kTargetConflict,
+      fmt::format("{} and {} would both be the target table {}.{}", owner.ToString(), name, layout.schema, layout.name),
+      fmt::format("set tables.{}.target_name, or give each database its own schema", name));
+}
+
 bool SamePlace(const Layout& one, const Layout& other) { return one.schema == other.schema && one.name == other.name; }
 
 Tables::Tables(const Config& config, Target& target)
@@ -118,15 +140,9 @@ TableState* Tables::OwnerOf(const Layout& place) {
 Occupancy Tables::CheckClaim(const Layout& layout) {
   const Occupancy occupancy = target_.editor().Examine(layout);
   if (occupancy == Occupancy::kAbsent) return occupancy;
-  const std::string source_name = layout.source.ToString();
   if (TableState* owner = OwnerOf(layout)) ConfirmOwnership(*owner);
   if (TableState* owner = OwnerOf(layout)) {
-    if (!owner->dropped_at_source) {
-      throw Error(ErrorCode::kTargetConflict,
-                  fmt::format("{} and {} would both be the target table {}.{}", owner->name.ToString(), source_name,
-                              layout.schema, layout.name),
-                  fmt::format("set tables.{}.target_name, or give each database its own schema", source_name));
-    }
+    if (!owner->dropped_at_source) ThrowSharedPlace(owner->name, layout);
     Layout kept = owner->target->layout;
     kept.name = NameForKept(kept.name);
     target_.editor().Move(owner->target->layout, kept);
@@ -136,21 +152,14 @@ Occupancy Tables::CheckClaim(const Layout& layout) {
     Save(*owner);
     return Occupancy::kAbsent;
   }
-  const ExistingTables existing = SettingsOf(config_, layout.source).existing.value_or(config_.target.existing);
-  if (occupancy == Occupancy::kHasRows && existing == ExistingTables::kRefuse) {
-    throw Error(
-        ErrorCode::kTargetConflict,
-        fmt::format("the target table {}.{} has rows, and this pipeline did not create it", layout.schema, layout.name),
-        "empty or drop it, or set target.existing to truncate or adopt");
-  }
-  target_.editor().CheckAdoptable(layout);
+  RequireTakeable(config_, target_.editor(), layout, occupancy);
   return occupancy;
 }
 
 Occupancy Tables::Claim(TableState& table, const Layout& layout) {
   const Occupancy occupancy = CheckClaim(layout);
   occupancy == Occupancy::kAbsent ? target_.editor().Create(layout, nullptr) : target_.editor().Adopt(layout);
-  const ExistingTables existing = SettingsOf(config_, layout.source).existing.value_or(config_.target.existing);
+  const ExistingTables existing = ExistingPolicy(config_, layout);
   table.target = {layout, /*adopted=*/occupancy != Occupancy::kAbsent};
   table.filled = occupancy == Occupancy::kHasRows && existing == ExistingTables::kAdopt;
   table.dropped_at_source = false;

@@ -7,6 +7,7 @@
 #include "common/config/config.h"
 #include "common/mysql/connection.h"
 #include "loader/state.h"
+#include "loader/telemetry.h"
 #include "target/careful_writer.h"
 
 namespace binlogsync::loader {
@@ -22,6 +23,7 @@ class Tables {
   [[nodiscard]] Target& target() const { return target_; }
 
   [[nodiscard]] RejectPolicy& reject_policy() { return reject_policy_; }
+  [[nodiscard]] Telemetry& telemetry() { return telemetry_; }
 
   // A new connection each time: the loader needs the source rarely, and an idle one would time out.
   [[nodiscard]] mysql::Connection ConnectToSource() const { return mysql::Connection(config_.source.address); }
@@ -97,10 +99,17 @@ class Tables {
   std::map<std::string, CollationFold> folds_;
   std::optional<Position> overlap_end_;
   std::uint64_t revision_ = 0;
+  Telemetry telemetry_;
 };
 
 // The same columns under a new name among the bookkeeping.
 Layout Scratch(Layout layout, std::string_view prefix);
+
+ExistingTables ExistingPolicy(const Config& config, const Layout& layout);
+
+// Throws kTargetConflict unless the user's table in the layout's place may be taken over.
+void RequireTakeable(const Config& config, TableEditor& editor, const Layout& layout, Occupancy occupancy);
+[[noreturn]] void ThrowSharedPlace(const TableName& owner, const Layout& layout);
 
 bool SamePlace(const Layout& one, const Layout& other);
 

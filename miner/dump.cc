@@ -14,16 +14,6 @@ namespace {
 
 constexpr std::uint64_t kHeartbeatNanoseconds = 2'000'000'000;
 
-// The files that the source has, oldest first.
-std::vector<Position> ListBinlogFiles(mysql::Connection& source) {
-  std::vector<Position> files;
-  for (const mysql::Row& row : source.Query("SHOW BINARY LOGS")) {
-    files.push_back({row.at(0).value_or(""), std::stoull(row.at(1).value_or("0"))});
-  }
-  if (files.empty()) throw Error(ErrorCode::kSourceUnavailable, "the source lists no binlog file");
-  return files;
-}
-
 // MySQL sends a transaction before it has committed. Such a one is listed as "uuid:5#thread".
 GtidSet GtidsInBinlog(mysql::Connection& source) {
   std::string owned = source.QueryValue("SELECT @@global.gtid_owned");
@@ -130,6 +120,15 @@ std::uint32_t RandomServerId() {
 }
 
 }  // namespace
+
+std::vector<Position> ListBinlogFiles(mysql::Connection& source) {
+  std::vector<Position> files;
+  for (const mysql::Row& row : source.Query("SHOW BINARY LOGS")) {
+    files.push_back({row.at(0).value_or(""), std::stoull(row.at(1).value_or("0"))});
+  }
+  if (files.empty()) throw Error(ErrorCode::kSourceUnavailable, "the source lists no binlog file");
+  return files;
+}
 
 binlog::DumpPlan StartDump(mysql::Connection& source, const staging::Checkpoint& checkpoint, const Position& end,
                            std::uint32_t server_id) {

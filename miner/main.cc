@@ -2,12 +2,14 @@
 #include "common/program/staging_server.h"
 #include "common/service/notify.h"
 #include "miner/miner.h"
+#include "miner/miner_monitor.h"
 
 int main(int argc, char** argv) {
   using namespace binlogsync;
   const auto mine = [](const Config& config, const std::stop_token& stop) {
     const ServiceNotifier notifier;
     const StagingServer staging(config);
+    const MinerMonitor monitor(config, staging.connection());
     RunMiner(config, staging.connection(), Persistence::kDaemon, stop);
     return kExitDone;
   };

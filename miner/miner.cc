@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/monitor/tracker.h"
 #include "common/mysql/source.h"
 #include "common/service/abandonable.h"
 #include "common/service/log.h"
@@ -30,6 +31,15 @@ constexpr std::size_t kCatchUpBatchBytes = std::size_t{256} << 10;
 bool IsOfStaging(ErrorCode code) {
   return code == ErrorCode::kStagingUnavailable || code == ErrorCode::kStagingRefused ||
          code == ErrorCode::kNewerFormat || code == ErrorCode::kSuperseded;
+}
+
+// An event begins with its time, which is zero if the server made it up for the dump.
+void NoteEvent(std::string_view event) {
+  if (event.size() < sizeof(std::uint32_t) || binlog::IsHeartbeat(event)) return;
+  monitor::Tracker& tracker = monitor::Tracker::Of(vitals::Stage::kMiner);
+  tracker.Progressed();
+  const auto seconds = static_cast<std::int64_t>(Cursor(event).LittleEndian(sizeof(std::uint32_t)));
+  if (seconds != 0) tracker.Holds(seconds * std::micro::den);
 }
 
 // A pipeline's one miner, for as long as its connections to staging last.
@@ -109,6 +119,7 @@ class Miner {
       if (!assignment) throw Error(ErrorCode::kSuperseded, "staging was emptied");
     }
     const auto& [filter, checkpoint] = *assignment;
+    monitor::Tracker::Of(vitals::Stage::kMiner).Reached(checkpoint.point.position);
     mysql::RequireLoggedDatabases(source, filter.selection);
     writer_.ReleaseAllBut(binlog::PreparedBranches(checkpoint.prepared.value_or("")).ids());
 
@@ -149,6 +160,7 @@ class Miner {
       }
 
       const std::string_view batch = events.Take(is_live && !is_awaited ? 1 : kCatchUpBatchBytes, deadline, over);
+      if (!batch.empty()) NoteEvent(Cursor(batch).Sized());
       for (Cursor in(batch); !in.empty() && !over.stop_requested();) assembler.Feed(in.Sized());
       if (!is_live && !batch.empty() && assembler.position().Includes(end)) {
         is_live = true;

@@ -1,5 +1,6 @@
 #include "miner/staging_store.h"
 
+#include "common/monitor/tracker.h"
 #include "common/service/abandonable.h"
 #include "common/service/log.h"
 #include "common/service/retry.h"
@@ -11,6 +12,7 @@ void StagingStore::Append(std::string_view records, const staging::Checkpoint& e
   WaitForRoom();
   writer_.Append(records, end);
   vitals::Working();
+  monitor::Tracker::Of(vitals::Stage::kMiner).Reached(end.point.position);
 }
 
 void StagingStore::AppendPart(std::string_view records) {

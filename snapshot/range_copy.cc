@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/service/metrics.h"
 #include "snapshot/row_buffer.h"
 #include "snapshot/table_reader.h"
 
@@ -15,10 +16,13 @@ void CopyRange(mysql::Connection& source, BulkLoader& loader, const std::string&
                std::size_t table, std::size_t range, std::atomic<std::uint64_t>& rows_copied) {
   const TableCopy& copy = plan.tables[table];
   RowEncoder& encoder = loader.Begin(copy.into, ReceiptKind(copy_id), ReceiptName(table, range));
+  const metrics::Labels labels{{"table", copy.definition.name.ToString()}};
   RowBuffer buffer(encoder, [&](auto rows, auto altered) {
     loader.Write(rows);
     if (!altered.empty()) loader.RecordAltered(altered);
     rows_copied += rows.size();
+    metrics::Count(metrics::kCopiedRows, labels, rows.size());
+    if (!altered.empty()) metrics::Count(metrics::kAlteredValues, labels, altered.size());
   });
   std::optional<Error> refusal;
   ReadRows(source, copy.definition, copy.into, copy.ranges[range], [&](std::span<const Value> values) {

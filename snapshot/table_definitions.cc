@@ -116,11 +116,12 @@ std::vector<ListedTable> ListTables(mysql::Connection& source, const Selection& 
   return tables;
 }
 
-std::optional<Table> ReadDefinition(mysql::Connection& source, const TableName& name) {
+std::optional<Table> ReadDefinition(mysql::Connection& source, const TableName& name, Labels labels) {
   const std::optional<std::string> shown = ShowCreateTable(source, name);
   if (!shown) return std::nullopt;
   if (source.is_mariadb() && shown->find("mariadb-5.3") != std::string::npos) RefuseOldFractionalTimes(source, name);
   Table table = schema::ParseShownTable(name, *shown, source.is_mariadb(), source.server_version());
+  if (labels == Labels::kAsShown) return table;
   const bool has_type_of = source.is_mariadb() && source.server_version() >= 100300;
   for (Column& column : table.columns) {
     if (has_type_of) SettleLabelsByVariable(source, name, column);

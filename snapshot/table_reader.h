@@ -24,9 +24,12 @@ struct ListedTable {
 // The selected base tables, system-versioned ones included.
 std::vector<ListedTable> ListTables(mysql::Connection& source, const Selection& selection);
 
-// Empty if there is no such base table. Settles as many of the definition's unsure labels as the source lets it.
+// Whether to settle as many of a definition's unsure labels as the source allows, which may read rows.
+enum class Labels { kSettled, kAsShown };
+
+// Empty if there is no such base table.
 // Throws kSourceUnsuitable, with the statement that cures it, for a table whose binlog rows cannot be decoded.
-std::optional<Table> ReadDefinition(mysql::Connection& source, const TableName& name);
+std::optional<Table> ReadDefinition(mysql::Connection& source, const TableName& name, Labels labels = Labels::kSettled);
 
 struct RangeSize {
   std::uint64_t most_bytes = std::uint64_t{32} << 20;

@@ -275,4 +275,16 @@ StagingServer::StagingServer(const Config& config) : connection_(config.staging.
 
 StagingServer::~StagingServer() = default;
 
+void CheckPrivateStaging(const Config& config) {
+  const fs::path data = config.state_directory / "staging/server/data";
+  AccountFor(data.parent_path());
+  ProgramsFor(data);
+}
+
+bool IsPrivateStagingDown(const Config& config) {
+  std::error_code unreadable;
+  return config.staging.connection.empty() &&
+         !fs::exists(config.state_directory / "staging/server/data/.s.PGSQL.5432", unreadable) && !unreadable;
+}
+
 }  // namespace binlogsync

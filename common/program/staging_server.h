@@ -31,4 +31,8 @@ class StagingServer {
   std::unique_ptr<Private> private_;
 };
 
+// Neither starts nor creates anything. The first throws kConfig if a private staging could not run.
+void CheckPrivateStaging(const Config& config);
+bool IsPrivateStagingDown(const Config& config);
+
 }  // namespace binlogsync

@@ -43,6 +43,10 @@ void Observe(const Metric& histogram, double seconds) {
   family.Add({}, bounds).Observe(seconds);
 }
 
+std::uint64_t Value(const Metric& counter, const Labels& labels) {
+  return static_cast<std::uint64_t>(FamilyOf(counter).Add(labels).Value());
+}
+
 std::uint64_t Total(const Metric& counter) {
   const std::lock_guard lock(TheStore().totals_mutex);
   return TheStore().totals[counter.name];
@@ -68,13 +72,20 @@ void Tally::Publish() {
   amounts_.clear();
 }
 
-std::string Render(const std::string& pipeline, const std::vector<Gauge>& gauges) {
+std::string Render(const std::string& pipeline, const std::string& stage, const std::vector<Gauge>& gauges) {
   prometheus::Registry momentary;
   for (const auto& [metric, labels, value] : gauges) {
     prometheus::BuildGauge().Name(metric.name).Help(metric.help).Register(momentary).Add(labels).Set(value);
   }
   std::vector<prometheus::MetricFamily> families = momentary.Collect();
-  std::ranges::move(TheStore().registry.Collect(), std::back_inserter(families));
+  const auto is_others = [&stage](const prometheus::ClientMetric& series) {
+    const auto found = std::ranges::find(series.label, "stage", &prometheus::ClientMetric::Label::name);
+    return (found == series.label.end() ? "loader" : found->value) != stage;
+  };
+  for (prometheus::MetricFamily& family : TheStore().registry.Collect()) {
+    std::erase_if(family.metric, is_others);
+    if (!family.metric.empty()) families.push_back(std::move(family));
+  }
   for (prometheus::MetricFamily& family : families) {
     for (prometheus::ClientMetric& series : family.metric) series.label.push_back({"pipeline", pipeline});
   }

@@ -30,7 +30,8 @@ void Count(const Metric& counter, const Labels& labels, std::uint64_t amount = 1
 // Adds to a histogram of durations.
 void Observe(const Metric& histogram, double seconds);
 
-// A counter's sum over all its series, and the same by the value of one label.
+// One series of a counter, its sum over all, and its sums by the value of one label.
+std::uint64_t Value(const Metric& counter, const Labels& labels);
 std::uint64_t Total(const Metric& counter);
 std::map<std::string, std::uint64_t> TotalsBy(const Metric& counter, const std::string& label);
 
@@ -53,7 +54,8 @@ struct Gauge {
   double value = 0;
 };
 
-// Prometheus' text format, of the gauges and of all that was counted, each series with the label `pipeline`.
-std::string Render(const std::string& pipeline, const std::vector<Gauge>& gauges);
+// Prometheus' text format, of the gauges and of what the stage has counted, each series with the label `pipeline`.
+// What has no label `stage` is the loader's.
+std::string Render(const std::string& pipeline, const std::string& stage, const std::vector<Gauge>& gauges);
 
 }  // namespace binlogsync::metrics

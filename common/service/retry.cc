@@ -71,7 +71,7 @@ void KeepTrying(std::string_view who, Persistence persistence, const std::stop_t
       if (lasted > kWorkingAttempt || error.code() == ErrorCode::kSuperseded) outage_began = Clock::now();
       if (EndsTheWork(error.code(), persistence, Clock::now() - outage_began)) throw;
       errors.Write(who, error);
-      metrics::Count(metrics::kErrors, {{"code", std::string(ToString(error.code()))}});
+      metrics::Count(metrics::kErrors, {{"stage", std::string(who)}, {"code", std::string(ToString(error.code()))}});
       if (error.code() != ErrorCode::kSuperseded) vitals::Failed(error);
     }
     SleepFor(backoff, stop);

@@ -49,6 +49,14 @@ constexpr const char* kCreateTables = R"(
     payload bytea NOT NULL,
     PRIMARY KEY (pipeline, epoch, branch, part)
   );
+  CREATE TABLE binlogsync.staging_heartbeats (
+    pipeline text,
+    stage text,
+    backend integer NOT NULL,
+    written_at timestamptz NOT NULL,
+    body bytea NOT NULL,
+    PRIMARY KEY (pipeline, stage)
+  ) WITH (fillfactor = 20);
   ALTER TABLE binlogsync.staging_prepared ALTER payload SET STORAGE EXTERNAL;
 )";
 

@@ -1,0 +1,1 @@
+binlogsync_module(monitor config mysql_source service staging Boost::json)

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <thread>
+
+#include "common/config/network.h"
+
+namespace binlogsync::monitor {
+
+struct Reply {
+  std::string body;
+  const char* type = "text/plain; charset=utf-8";
+  unsigned status = 200;
+};
+
+// By path. They run on the server's one thread.
+using Pages = std::map<std::string, std::function<Reply()>, std::less<>>;
+
+// Answers GET and HEAD until it is destroyed. If it cannot listen, it warns once and keeps trying.
+class HttpServer {
+ public:
+  // `who` is the stage, which is also the name of the config key under `metrics`.
+  HttpServer(std::string_view who, Endpoint listen, Pages pages);
+
+ private:
+  std::jthread thread_;
+};
+
+}  // namespace binlogsync::monitor

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "target/target.h"
+
+namespace binlogsync {
+
+// Looks at a target and leaves no trace, not even the bookkeeping.
+class TargetInspector {
+ public:
+  virtual ~TargetInspector() = default;
+
+  // As Target's. Empty if there is no bookkeeping.
+  virtual std::map<std::string, std::string> Load(const std::string& kind) = 0;
+  virtual std::optional<std::string> LoadCheckpoint() = 0;
+
+  // Whatever `use` does is never committed.
+  virtual void Try(const std::function<void(TableEditor&)>& use) = 0;
+};
+
+// `config` must outlive it.
+std::unique_ptr<TargetInspector> OpenInspector(const Config& config);
+
+}  // namespace binlogsync
