@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 
 #include "common/model/error.h"
@@ -37,6 +38,14 @@ const text::Charset* CharsetAsStored(const std::string& mysql_charset) {
   const auto is_it = [&](const auto& entry) { return entry.second == mysql_charset; };
   const bool is_known = mysql_charset == "sjis" || mysql_charset == "ujis" || std::ranges::any_of(Encodings(), is_it);
   return is_known && mysql_charset != "utf8mb4" ? &text::Charset::Named(mysql_charset) : nullptr;
+}
+
+std::string EncodingOfCharset(const text::Charset* charset) {
+  const std::string_view name = charset == nullptr ? "utf8mb4" : charset->name();
+  const auto found = std::ranges::find_if(Encodings(), [&](const auto& entry) { return entry.second == name; });
+  std::string encoding = found != Encodings().end() ? found->first : name == "ujis" ? "eucjp" : std::string(name);
+  for (char& letter : encoding) letter = static_cast<char>(std::toupper(letter));
+  return encoding;
 }
 
 }  // namespace binlogsync::cli

@@ -3,13 +3,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/crc.hpp>
 #include <ostream>
 #include <set>
+#include <sstream>
 
 #include "cli/gpfdist/encodings.h"
 #include "common/config/mapping.h"
 #include "common/config/setting.h"
 #include "common/config/urls.h"
+#include "common/model/bytes.h"
 #include "common/mysql/source.h"
 #include "common/service/log.h"
 #include "snapshot/row_buffer.h"
@@ -31,8 +34,9 @@ gpfdist::RowFormat FormatOf(const gpfdist::Request& request) {
       format.delimiter = value[0];
     } else if (name == "null" && text::IsAsciiWithoutNul(value)) {
       format.null = value;
-    } else if (name != "encoding") {
-      throw Refusal{400, "a location takes only encoding, null, and a delimiter of one ASCII character"};
+    } else if (name != "encoding" && name != "columns" && name != "columns_hash") {
+      throw Refusal{
+          400, "a location takes only columns, columns_hash, encoding, null, and a delimiter of one ASCII character"};
     }
   }
   if (format.delimiter == format.escape || (format.is_csv && format.delimiter == format.quote) ||
@@ -53,8 +57,61 @@ const text::Charset* CharsetFor(const Config& config, const gpfdist::Request& re
     const std::string& charset = column.actual_charset.empty() ? column.source.charset : column.actual_charset;
     if (!charset.empty() && charset != "ascii") stored.insert(CharsetAsStored(charset));
   }
-  if (stored.size() <= 1) return stored.empty() ? nullptr : *stored.begin();
-  throw Refusal{400, "the columns have several character sets; name the ENCODING with ?encoding= in the location"};
+  if (stored.size() > 1) {
+    throw Refusal{400, "the columns have several character sets; name the ENCODING with ?encoding= in the location"};
+  }
+  const text::Charset* charset = stored.empty() ? nullptr : *stored.begin();
+  log::Info(
+      "serve: sending {} in {}, going by its stored character set; if the external table has another ENCODING, name "
+      "that with --encoding",
+      layout.source.ToString(), EncodingOfCharset(charset));
+  return charset;
+}
+
+std::string HashOfColumnNames(const Layout& layout) {
+  std::string names;
+  for (const LayoutColumn& column : layout.columns) AppendSized(names, LowerName(column.source.name));
+  boost::crc_32_type crc;
+  crc.process_bytes(names.data(), names.size());
+  return fmt::format("{:08x}", crc.checksum());
+}
+
+// What ties a location to today's columns: their names, or a hash where those would not fit or could not be split.
+std::string ColumnsParameter(const Layout& layout) {
+  constexpr std::size_t kMostListBytes = 512;
+  std::string list;
+  bool has_comma = false;
+  for (const LayoutColumn& column : layout.columns) {
+    list += (list.empty() ? "" : ",") + PercentEncoded(column.source.name);
+    has_comma = has_comma || column.source.name.find(',') != std::string::npos;
+  }
+  return has_comma || list.size() > kMostListBytes ? "columns_hash=" + HashOfColumnNames(layout) : "columns=" + list;
+}
+
+// The layout with the columns that the location asks for, in its order.
+Layout AsRequested(const Layout& layout, const gpfdist::Request& request) {
+  constexpr std::string_view kRemedy = "make the external table again with binlogsync serve --ddl";
+  const auto hash = request.parameters.find("columns_hash");
+  if (hash != request.parameters.end() && hash->second != HashOfColumnNames(layout)) {
+    throw Refusal{400, fmt::format("the table's columns have changed; {}", kRemedy)};
+  }
+  const auto list = request.parameters.find("columns");
+  if (list == request.parameters.end()) return layout;
+  Layout chosen{.source = layout.source, .zero_dates_as_null = layout.zero_dates_as_null};
+  std::istringstream names(list->second + ",");
+  for (std::string name; std::getline(names, name, ',');) {
+    const auto found = std::ranges::find_if(
+        layout.columns, [&](const LayoutColumn& column) { return SameName(column.source.name, name); });
+    if (found == layout.columns.end()) {
+      throw Refusal{400, fmt::format("the table has no column {}; {}", PercentEncoded(name), kRemedy)};
+    }
+    chosen.columns.push_back(*found);
+  }
+  for (const std::uint32_t place : layout.key) {
+    if (const auto chosen_place = chosen.PlaceOf(layout.columns[place].source_place))
+      chosen.key.push_back(*chosen_place);
+  }
+  return chosen;
 }
 
 // The answer is the same for a table that is not selected and one that does not exist.
@@ -89,8 +146,9 @@ void ServeScan(Config config, const gpfdist::Request& request, gpfdist::Feed& fe
   const std::stop_callback on_failure(feed.stop_token(), [&source] { source.Interrupt(); });
   config.source.selection.ignore_case = mysql::IgnoresNameCase(source);
   const Table table = FindServedTable(source, config.source.selection, request.path);
-  const Layout layout = MapTable(config, table);
+  const Layout layout = AsRequested(MapTable(config, table), request);
   format.charset = CharsetFor(config, request, layout);
+  const std::string encoding = EncodingOfCharset(format.charset);
   gpfdist::TextRows text(layout, DeclaredTypes(layout), std::move(format));
   feed.Open();
 
@@ -107,7 +165,7 @@ void ServeScan(Config config, const gpfdist::Request& request, gpfdist::Feed& fe
   });
   buffer.Flush();
   feed.Finish();
-  log::Info("serve: read {} rows of {}", sent, table.name.ToString());
+  log::Info("serve: read {} rows of {}, sent in {}", sent, table.name.ToString(), encoding);
   if (substituted > 0) {
     log::Warning("serve: {} values of {} that Greenplum cannot hold got substitutes", substituted,
                  table.name.ToString());
@@ -176,10 +234,10 @@ void PrintExternalTables(Config config, std::ostream& out) {
     }
     // The encoding is in the location too, so that the table stays right whatever the server is started with.
     out << fmt::format(
-        "CREATE EXTERNAL TABLE {0} ({1}\n) LOCATION ('gpfdist://{2}/{3}/{4}?encoding={5}') FORMAT 'TEXT' ENCODING "
+        "CREATE EXTERNAL TABLE {0} ({1}\n) LOCATION ('gpfdist://{2}/{3}/{4}?encoding={5}&{6}') FORMAT 'TEXT' ENCODING "
         "'{5}';\n",
         postgres::SqlName(layout), columns, AsSegmentsSeeIt(config.serve.listen).ToString(),
-        PercentEncoded(listed.name.database), PercentEncoded(listed.name.table), encoding);
+        PercentEncoded(listed.name.database), PercentEncoded(listed.name.table), encoding, ColumnsParameter(layout));
   }
 }
 

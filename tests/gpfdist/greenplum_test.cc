@@ -60,6 +60,8 @@ TEST_F(WithGreenplum, FollowsTheExternalTableWalkThrough) {
   EXPECT_EQ(Query(create, rows), R"x((1,"李, 碶","2021-03-04 00:00:00")(2,Bo,))x");
 
   Source("ALTER TABLE rota CONVERT TO CHARSET utf8mb4; DELETE FROM rota WHERE id = 2");
+  Query(External("id int4, who text, day date", "rota#transform=mysql", "'TEXT'"), rows);
+  EXPECT_TRUE(Mentions(Log(), "rota in UTF8") && Mentions(Log(), "--encoding")) << Log();
   Serve("", {"--encoding", "gbk"});
   EXPECT_EQ(Query(External("id int4, who text, day date", "rota#transform=mysql", "'TEXT' ENCODING 'GBK'"), rows),
             R"x((1,"李, 碶",2021-03-04))x");
@@ -81,6 +83,29 @@ TEST_F(WithGreenplum, ReadsWhatASnapshotWouldWriteInEveryFormat) {
            {"?delimiter=|&null=", "'CSV' (DELIMITER '|' QUOTE '''' ESCAPE '\\' NEWLINE 'CRLF')"}}) {
     EXPECT_EQ(Query(External("LIKE " + database() + ".t", "t" + parameters, format), rows + "e x"), expected) << format;
   }
+}
+
+TEST_F(WithGreenplum, PrintedTablesNeverGetAnotherColumnsValues) {
+  std::string many;
+  for (int number = 0; number < 45; ++number) many += fmt::format(", column_{:03} INT", number);
+  Source(
+      "CREATE TABLE t (id INT PRIMARY KEY, `a &é` INT, b INT); INSERT INTO t VALUES (1, 2, 3);"
+      "CREATE TABLE wide (id INT, b INT" +
+      many +
+      "); INSERT INTO wide (id) VALUES (1);"
+      "CREATE TABLE fits (id INT" +
+      many + "); INSERT INTO fits (id) VALUES (1)");
+  Serve();
+  const std::string narrow = "SELECT x::text FROM " + database() + ".ext_t x";
+  const std::string wide = "SELECT id::text FROM " + database() + ".ext_";
+  Source("ALTER TABLE wide ADD one_name_too_many_for_a_location INT");
+  EXPECT_EQ(Query(Ddl(), wide + "wide"), "1");
+  EXPECT_EQ(Query("", wide + "fits"), "1");
+  Source("ALTER TABLE t ADD z INT DEFAULT 9 AFTER id; ALTER TABLE wide ADD z INT AFTER id, DROP b");
+  EXPECT_EQ(Query("", narrow), "(1,2,3)");
+  EXPECT_PRED2(Mentions, Query("", wide + "wide"), "columns have changed");
+  Source("ALTER TABLE t DROP b");
+  EXPECT_PRED2(Mentions, Query("", narrow), "no column b");
 }
 
 TEST_F(WithGreenplum, SharesScansAndFailsQueriesThatWouldBeShort) {
