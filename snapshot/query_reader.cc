@@ -1,10 +1,53 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "snapshot/fields.h"
 #include "snapshot/table_reader.h"
 
 namespace binlogsync::snapshot {
 namespace {
+
+// Takes the next word off the head of a query, passing blanks, opening brackets and comments. A versioned comment is
+// read as code. Empty at anything else.
+std::string_view TakeLeadingWord(std::string_view& rest) {
+  const auto skip_to = [&rest](std::size_t place) { rest.remove_prefix(std::min(place, rest.size())); };
+  for (;;) {
+    skip_to(rest.find_first_not_of(" \t\r\n("));
+    if (rest.starts_with("/*!") || rest.starts_with("/*M!")) {
+      skip_to(rest.find_first_not_of("0123456789", rest.find('!') + 1));
+    } else if (rest.starts_with("/*")) {
+      skip_to(rest.find("*/", 2));
+    } else if (rest.starts_with("*/")) {
+      skip_to(2);
+    } else {
+      break;
+    }
+  }
+  const auto is_of_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '$' || c > 127; };
+  const std::string_view word(rest.begin(), std::ranges::find_if_not(rest, is_of_word));
+  skip_to(word.size());
+  return word;
+}
+
+bool IsOneOfWords(std::string_view word, std::initializer_list<std::string_view> lower_words) {
+  return std::ranges::count(lower_words, LowerName(word)) != 0;
+}
+
+// Blanks the options that a server takes only in the outermost SELECT. None of them changes the rows.
+std::string AsSubquery(std::string query) {
+  for (std::string_view rest = query;;) {
+    const std::string_view word = TakeLeadingWord(rest);
+    if (IsOneOfWords(word,
+                     {"sql_no_cache", "sql_cache", "sql_buffer_result", "sql_calc_found_rows", "high_priority"})) {
+      std::fill_n(query.begin() + (word.data() - query.data()), word.size(), ' ');
+    } else if (!IsOneOfWords(word, {"select", "all", "distinct", "distinctrow", "straight_join", "sql_small_result",
+                                    "sql_big_result"})) {
+      return query;
+    }
+  }
+}
 
 // The query itself, unless some of its columns would lose something in being printed.
 std::string LosslessQuery(const Table& result, const std::string& query, bool is_mariadb) {
@@ -21,15 +64,20 @@ std::string LosslessQuery(const Table& result, const std::string& query, bool is
     is_lossless = is_lossless && expression == name;
     expressions += (expressions.empty() ? "" : ", ") + expression;
   }
-  return is_lossless ? query : fmt::format("SELECT {} FROM ({}\n) AS given", expressions, query);
+  return is_lossless ? query : fmt::format("SELECT {} FROM ({}\n) AS given", expressions, AsSubquery(query));
 }
 
 }  // namespace
 
 Table DescribeQuery(mysql::Connection& source, const TableName& name, const std::string& query) {
   source.Query("USE " + mysql::QuoteName(name.database));
-  Table result{.name = name, .columns = source.Describe(query)};
-  if (result.columns.empty()) throw Error(ErrorCode::kSourceRefused, "the statement gives no rows", "write a SELECT");
+  // Asked about a statement that writes, the server would complain of grants.
+  std::string_view rest = query;
+  const bool reads = IsOneOfWords(TakeLeadingWord(rest), {"select", "with", "table", "values", "show"});
+  Table result{.name = name, .columns = reads ? source.Describe(query) : std::vector<Column>()};
+  if (result.columns.empty()) {
+    throw Error(ErrorCode::kSourceRefused, "only SELECT queries that give rows are taken", "write a SELECT");
+  }
   // A join may give two columns one name.
   for (std::size_t place = 0; place < result.columns.size(); ++place) {
     std::string& column = result.columns[place].name;

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/model/cells.h"
 #include "common/service/log.h"
 #include "target/postgres/errors.h"
 #include "target/postgres/row_buffers.h"
 #include "target/postgres/session.h"
+#include "target/postgres/sql_list.h"
 
 namespace binlogsync::migration {
 namespace {
@@ -47,19 +49,20 @@ Appender::Appender(postgres::Connection& target, Layout layout, const std::strin
                 "create it first; mysql2pgsql -d prints the statement");
   }
   MatchColumns(layout_, actual, match);
+  layout_.source = {layout_.schema, layout_.name};  // What the encoder's errors name.
   table_ = postgres::Bind(target_, layout_);
   encoder_ = postgres::MakeRowEncoder(layout_, table_.wires());
   target_.Execute("BEGIN");
 }
 
-void Appender::Write(std::span<const std::string_view> rows) try {
-  ignored_errors_ == 0 ? Send(rows) : SendOrHalve(rows);
+void Appender::Write(std::span<const std::string_view> rows, std::span<const std::uint64_t> numbers) try {
+  ignored_errors_ == 0 ? Send(rows) : SendOrHalve(rows, numbers);
 } catch (const postgres::ServerError& error) {
   throw postgres::Explained(error, table_.sql_name);
 }
 
 // Greenplum's SEGMENT REJECT LIMIT counts for each segment, covers no constraint and miscounts; PostgreSQL has none.
-void Appender::SendOrHalve(std::span<const std::string_view> rows) {
+void Appender::SendOrHalve(std::span<const std::string_view> rows, std::span<const std::uint64_t> numbers) {
   try {
     target_.Execute("SAVEPOINT piece");
     Send(rows);
@@ -71,10 +74,27 @@ void Appender::SendOrHalve(std::span<const std::string_view> rows) {
     if (!is_of_values) throw;
     is_copying_ = false;
     target_.Execute("ROLLBACK TO piece; RELEASE piece");
-    if (rows.size() == 1) return Reject(postgres::Explained(error, table_.sql_name));
+    if (rows.size() == 1) {
+      return Reject(postgres::Explained(error, table_.sql_name).Within(Identify(rows[0], numbers[0])));
+    }
   }
-  SendOrHalve(rows.first(rows.size() / 2));
-  SendOrHalve(rows.subspan(rows.size() / 2));
+  const std::size_t half = rows.size() / 2;
+  SendOrHalve(rows.first(half), numbers.first(half));
+  SendOrHalve(rows.subspan(half), numbers.subspan(half));
+}
+
+// Only the target can read a cell, so it prints the key.
+std::string Appender::Identify(std::string_view row, std::uint64_t number) {
+  const bool is_reported = rejected_ < kMostRejectionsLogged || rejected_ >= ignored_errors_;
+  if (table_.key.empty() || !is_reported) return fmt::format("row {}", number);
+  std::vector<std::string_view> cells;
+  SplitCells(row, cells);
+  std::vector<postgres::Param> params;
+  const std::string values = postgres::Listed(table_.key, [&](std::uint32_t place) {
+    params.push_back(postgres::Param::Binary(CellBytes(cells[place])));
+    return fmt::format("${}::{}", params.size(), postgres::UnsizedType(table_.columns[place].wire.type));
+  });
+  return "key " + target_.Run(fmt::format("SELECT ROW({})::text", values), params).Text(0, 0);
 }
 
 void Appender::Reject(const Error& cause) {

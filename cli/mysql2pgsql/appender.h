@@ -24,8 +24,9 @@ class Appender {
   [[nodiscard]] const Layout& layout() const { return layout_; }
   RowEncoder& encoder() { return *encoder_; }
 
-  // Leaves out the rows that the target refuses for their values, by Reject.
-  void Write(std::span<const std::string_view> rows);
+  // Leaves out the rows that the target refuses for their values, by Reject. `numbers` are their places in the
+  // source's result, from 1.
+  void Write(std::span<const std::string_view> rows, std::span<const std::uint64_t> numbers);
 
   // Counts a row as left out, or throws if that is one too many.
   void Reject(const Error& cause);
@@ -35,7 +36,8 @@ class Appender {
 
  private:
   void Send(std::span<const std::string_view> rows);
-  void SendOrHalve(std::span<const std::string_view> rows);
+  void SendOrHalve(std::span<const std::string_view> rows, std::span<const std::uint64_t> numbers);
+  std::string Identify(std::string_view row, std::uint64_t number);
   void EndCopy();
 
   postgres::Connection& target_;

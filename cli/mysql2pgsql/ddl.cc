@@ -60,7 +60,7 @@ bool PrintDdl(const Config& config, std::span<const Task> tasks, const DdlStyle&
       }
       if (tables.insert(postgres::SqlName(layout)).second) out << CreateTable(layout, is_for_greenplum, style);
     } catch (const Error& error) {
-      log::Failure("{}", error.Within(task.source.ToString()).Describe());
+      log::Failure("{}", error.Within(task.Name()).Describe());
       is_whole = false;
     }
   }

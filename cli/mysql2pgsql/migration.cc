@@ -32,20 +32,24 @@ struct Servers {
 void RunTask(const Config& config, const Task& task, Servers& servers, Tally& tally) {
   const TaskShape shape = ShapeOf(config, servers.source, task);
   Appender appender(servers.target, shape.layout, task.target_name.empty() ? task.source.table : task.target_name,
-                    task.query.empty() ? Appender::Match::kByName : Appender::Match::kByPosition,
+                    task.is_query ? Appender::Match::kByPosition : Appender::Match::kByName,
                     config.mysql2pgsql.ignored_errors);
   std::uint64_t substituted = 0;
+  std::vector<std::uint64_t> numbers;  // Of the rows in the buffer.
   snapshot::RowBuffer buffer(appender.encoder(), [&](auto rows, auto altered) {
-    appender.Write(rows);
+    appender.Write(rows, numbers);
+    numbers.clear();
     substituted += altered.size();
   });
   const auto add = [&](std::span<const Value> values) {
     ++tally.read;
     try {
       buffer.Add(values);
+      numbers.push_back(tally.read);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kTargetRefused) throw;
-      appender.Reject(error);
+      // The encoder names the key, if there is one.
+      appender.Reject(shape.layout.key.empty() ? error.Within(fmt::format("row {}", tally.read)) : error);
     }
     if (buffer.full()) buffer.Flush();
   };
@@ -54,7 +58,7 @@ void RunTask(const Config& config, const Task& task, Servers& servers, Tally& ta
   buffer.Flush();
   appender.Commit();
   tally.written = tally.read - appender.rejected();
-  const std::string name = task.source.ToString();
+  const std::string name = task.Name();
   if (appender.rejected() > 0) log::Warning("{}: {} refused rows are left out", name, appender.rejected());
   if (substituted > 0) log::Warning("{}: {} values that the target cannot hold got substitutes", name, substituted);
 }
@@ -75,10 +79,9 @@ class Migration {
         RunTask(config_, task, *servers, tally);
         ++succeeded_;
         fmt::print(stderr, "thread {} migrate task {} table {} {} rows complete, time cost {:.3f} ms\n", thread, place,
-                   task.source.ToString(), tally.written, MillisecondsSince(began));
+                   task.Name(), tally.written, MillisecondsSince(began));
       } catch (const Error& error) {
-        log::Failure("{} is not copied: {}", task.source.ToString(),
-                     stop.stop_requested() ? "stopped" : error.Describe());
+        log::Failure("{} is not copied: {}", task.Name(), stop.stop_requested() ? "stopped" : error.Describe());
         servers.reset();
       }
       read_ += tally.read;

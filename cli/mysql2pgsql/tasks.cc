@@ -29,7 +29,8 @@ std::vector<Task> PlanTasks(Config& config, const std::filesystem::path& list) {
   for (const TableListEntry& entry : entries) {
     tasks.push_back({{selection.databases.front(), entry.query.empty() ? entry.table : entry.name},
                      entry.query,
-                     entry.name == entry.table ? "" : entry.name});
+                     entry.name == entry.table ? "" : entry.name,
+                     entry.is_query});
   }
   if (!list.empty()) return tasks;
   for (const snapshot::ListedTable& table : snapshot::ListTables(source, selection)) tasks.push_back({table.name});

@@ -15,6 +15,13 @@ struct Task {
   TableName source;  // For a query, its default database and the name in the list.
   std::string query;
   std::string target_name;  // As the list has it. Empty leaves it to the config.
+  bool is_query = false;    // Also for `select * from table`, which is read as the table.
+
+  // For messages: as the list has it, since a query's source may be shared or no table at all.
+  [[nodiscard]] std::string Name() const {
+    if (!is_query) return source.ToString();
+    return target_name.empty() ? source.table : target_name;
+  }
 };
 
 // Those of a table list, or with an empty path all selected tables. Settles the selection's ignore_case.

@@ -25,7 +25,8 @@ TableListEntry ParseListLine(const TextLine& line) {
   TableListEntry entry{.name = ListedName(line, WithoutRemark(text.substr(0, colon))), .line = line};
   std::string_view query = colon == std::string_view::npos ? "" : Trimmed(text.substr(colon + 1));
   while (query.ends_with(';')) query = Trimmed(query.substr(0, query.size() - 1));
-  if (query.empty() || IsRemark(query)) {
+  entry.is_query = !query.empty() && !IsRemark(query);
+  if (!entry.is_query) {
     entry.table = entry.name;
   } else if (HasForm(std::string(query), "select +\\* +from +([a-z0-9_$]+|`[^` ]+`)")) {
     entry.table = ListedName(line, query.substr(query.rfind(' ') + 1));

@@ -60,6 +60,10 @@ Error Explained(const ServerError& error, const std::string& table) {
     return {ErrorCode::kTargetConflict, fmt::format("{}: {}", table, error.what()),
             fmt::format("undo the change in the target, or run binlogsync resync {}", table)};
   }
+  if (state == "22M01" || (state == "23514" && message.find("no partition") != std::string_view::npos)) {
+    return {ErrorCode::kTargetRefused, fmt::format("{}: {}", table, message),
+            "add a partition that takes the row, or a default partition, to the target table"};
+  }
   if (state.starts_with("22") || state.starts_with("23") || state == "42846") {
     // A data exception quotes the value.
     return {ErrorCode::kTargetRefused,

@@ -36,6 +36,11 @@ TEST_P(Mysql2pgsql, HasNoneOfTheOriginalsDefects) {
   EXPECT_EQ(folder().Target("SELECT * FROM odd"), "18446744073709551615|a\\b\uFFFDc|00:00:00|");
   EXPECT_EQ(folder().Target("SELECT sum(a), sum(b)::numeric FROM other"), "4|6.00");
   EXPECT_EQ(folder().Target("SELECT id, v FROM reordered"), "1|2");
+
+  folder().Target("TRUNCATE reordered; CREATE TABLE second (LIKE reordered)");
+  folder().Write("list", "reordered : select * from reordered\nsecond : select * from reordered\n");
+  EXPECT_TRUE(Holds(folder().Succeed({"mysql2pgsql", "-l", "list"}), "table second 1 rows complete"));
+  EXPECT_EQ(folder().Target("TABLE reordered; TABLE second"), "1|2\n1|2");
 }
 
 TEST_P(Mysql2pgsql, LeavesOutOnlyAsManyRowsAsItMay) {
@@ -52,18 +57,34 @@ TEST_P(Mysql2pgsql, LeavesOutOnlyAsManyRowsAsItMay) {
   }
   EXPECT_EQ(folder().Target("SELECT count(*) FROM t; SELECT count(*) FROM u"), "0\n2");
   folder().WriteConfig("", 3);
-  EXPECT_TRUE(Holds(folder().Succeed({"mysql2pgsql"}), "migrated: 501 (number of source tables' rows: 504)"));
+  const std::string said = folder().Succeed({"mysql2pgsql"});
+  for (const char* part :
+       {"migrated: 501 (number of source tables' rows: 504)", "row 501: ", "row 502: ", "row 503: "}) {
+    EXPECT_TRUE(Holds(said, part)) << said;
+  }
   EXPECT_EQ(folder().Target("SELECT count(*), sum(id) FROM t"), "500|125250");
+
+  folder().Source(
+      "CREATE TABLE k (id INT, tag CHAR(1), PRIMARY KEY (tag, id)); INSERT INTO k VALUES (1, 'a'), (7, 'b')");
+  folder().Target(
+      GetParam().is_greenplum()
+          ? "CREATE TABLE k (id int4, tag text) DISTRIBUTED BY (id) PARTITION BY RANGE (id) (START (1) END (2))"
+          : "CREATE TABLE k (id int4, tag text) PARTITION BY RANGE (id); CREATE TABLE k1 PARTITION OF k FOR VALUES "
+            "FROM (1) TO (2)");
+  folder().Write("list", "k\n");
+  EXPECT_TRUE(Holds(folder().Succeed({"mysql2pgsql", "-l", "list"}), "left out: key (b,7): "));
+  folder().WriteConfig("", 0);
+  EXPECT_TRUE(Holds(folder().Run({"mysql2pgsql", "-l", "list"}).output, "add a partition"));
 }
 
 TEST_P(Mysql2pgsql, FailsForWhatIsMissing) {
   folder().Source("CREATE TABLE t (id INT, v INT); CREATE TABLE u (id INT); INSERT INTO u VALUES (1)");
   folder().Target("CREATE TABLE t (id int4); CREATE TABLE w (id int4)");
-  folder().Write("list", "t\nu\nabsent\nw : do 1\n");
+  folder().Write("list", "t\nu\nabsent\nw : delete from u\n");
   const Outcome outcome = folder().Run({"mysql2pgsql", "-l", "list"});
   EXPECT_EQ(outcome.status, 1);
-  for (const char* cause :
-       {"none named v", "has no table \"public\".\"u\"", "absent' doesn't exist", "gives no rows"}) {
+  for (const char* cause : {"none named v", "has no table \"public\".\"u\"", "absent' doesn't exist",
+                            "w is not copied: only SELECT queries"}) {
     EXPECT_TRUE(Holds(outcome.output, cause)) << outcome.output;
   }
   EXPECT_EQ(folder().Run({"mysql2pgsql", "-l", "list", "-d"}).status, 1);
@@ -90,7 +111,8 @@ TEST_P(Queries, KeepEveryTypeAndNeedOnlySelect) {
   folder.LogInAs("reader", "pw");
   folder.WriteConfig();
   folder.Write("list",
-               "t\nv\nSame : select * from t where s = '2020-01-02 11:04:05.678' -- local time\n"
+               "t\nv\nSame : select /*!40001 SQL_NO_CACHE */ high_priority * from t where s = '2020-01-02 "
+               "11:04:05.678' -- local time\n"
                "sums : SELECT a.id, b.id, sum(a.d), count(*), NULL FROM t a JOIN t b GROUP BY 1, 2;\n");
   folder.Target(folder.Succeed({"mysql2pgsql", "-l", "list", "-d", "-s", "lake"}));
   folder.Succeed({"mysql2pgsql", "-l", "list", "-s", "lake", "-j", "1"});
