@@ -134,7 +134,8 @@ class Loader {
     if (!copies_.catching_up()) checkpoint_.catch_up.reset();
     target_.Commit(Serialize(checkpoint_));
     tables_.telemetry().Committed(checkpoint_);
-    memory_.applied = std::exchange(committing_, checkpoint_.stream.applied()).ToString();
+    const Position committed = std::exchange(committing_, checkpoint_.stream.applied());
+    if (committed != Position()) memory_.applied = committed.ToString();
   }
 
   void Settle() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/model/random_name.h"
+#include "common/service/log.h"
 #include "target/postgres/bookkeeping.h"
 #include "target/postgres/bound_table.h"
 #include "target/postgres/columns.h"
@@ -94,6 +95,56 @@ std::string InsertFromSql(const BoundTable& into, const BoundTable& from, const 
   return fmt::format("INSERT INTO {} ({}) SELECT {} FROM {} n", into.sql_name, names, values, from.sql_name);
 }
 
+bool HasSourceColumn(const Layout& table, const std::string& name) {
+  return std::ranges::any_of(table.columns,
+                             [&](const LayoutColumn& column) { return SameName(column.source.name, name); });
+}
+
+// The source columns that `standing` is distributed by. None unless `table` has them all.
+std::vector<std::string> InheritedDistribution(Connection& connection, const Layout& standing, const Layout& table) {
+  const ActualTable actual = ReadActualTable(connection, standing);
+  if (actual.columns.empty()) return {};
+  std::vector<std::string> names;
+  for (const int number : ReadPlacement(connection, actual.sql_name).distribution_key) {
+    const auto found = std::ranges::find_if(standing.columns, [&](const LayoutColumn& column) {
+      return actual.Find(column) != nullptr && actual.Find(column)->number == number;
+    });
+    if (found == standing.columns.end() || !HasSourceColumn(table, found->source.name)) return {};
+    names.push_back(found->source.name);
+  }
+  return names;
+}
+
+// `table` less the Greenplum settings whose columns the source has renamed or dropped since `standing` was made.
+Layout WithoutOutdatedSettings(Connection& connection, Layout table, const Layout& standing) {
+  const auto is_gone = [&](const std::string& column, std::string_view setting, std::string_view outcome) {
+    if (HasSourceColumn(table, column)) return false;
+    log::Warning("tables.{}.greenplum.{} names {}, a column that the table no longer has; {}. Correct the setting",
+                 table.source.ToString(), setting, column, outcome);
+    return true;
+  };
+  GreenplumOptions& options = table.greenplum;
+  if (std::ranges::any_of(options.distributed_by, [&](const std::string& column) {
+        return is_gone(column, "distributed_by", "it stays distributed as it is, or else by its key");
+      })) {
+    options.distributed_by = InheritedDistribution(connection, standing, table);
+  }
+  if (options.partitions && is_gone(options.partitions->column, "partitions.column", "no new partitions are made")) {
+    options.partitions.reset();
+  }
+  return table;
+}
+
+// Whether Greenplum refused a CREATE TABLE for what follows its columns.
+bool IsOfPlacement(const ServerError& error) {
+  const std::string& state = error.sql_state();
+  const std::string_view message = error.what();
+  const auto mentions = [&](std::string_view part) { return message.find(part) != std::string_view::npos; };
+  if (mentions("length for type") || mentions("NUMERIC ")) return false;  // A type override's modifier.
+  return state.starts_with("22") || state == "42P16" || state == "42P17" || mentions("operator") ||
+         mentions("compress") || mentions("partition");
+}
+
 class PostgresTableEditor final : public TableEditor {
  public:
   PostgresTableEditor(Session& session, OnDrop on_drop) : session_(session), on_drop_(on_drop) {}
@@ -115,18 +166,7 @@ class PostgresTableEditor final : public TableEditor {
 
   void Create(const Layout& table, const StandingTable* like) override {
     Edit(table, [&](Connection& connection) {
-      const ActualTable model = like == nullptr ? ActualTable() : ReadActualTable(connection, like->layout);
-      const std::vector<ColumnChange> matches = MatchColumnsByName(like == nullptr ? Layout() : like->layout, table);
-      const std::string columns = Listed(table.columns, [&](const LayoutColumn& column) {
-        const std::optional<std::uint32_t> place = matches[&column - table.columns.data()].place_before;
-        const ActualColumn* actual = place ? model.Find(like->layout.columns[*place]) : nullptr;
-        const bool inherits = actual != nullptr && KeepsActualType(like->layout.columns[*place], column, *actual);
-        return ColumnDefinition(column, table, inherits ? actual->type : DeclaredType(column));
-      });
-      EnsureSchema(connection, FittedName(table.schema));
-      connection.Execute(fmt::format("CREATE TABLE {} ({}) {}", SqlName(table), columns,
-                                     on_greenplum() ? PlacementClauses(table) : ""));
-      Adopt(table);
+      CreateTable(connection, table, like, like == nullptr ? nullptr : &like->layout);
     });
   }
 
@@ -222,7 +262,7 @@ class PostgresTableEditor final : public TableEditor {
         CopyGrants(connection, table.layout, aside);
       } else {
         Move(table.layout, aside);
-        Create(table.layout, nullptr);
+        CreateTable(connection, table.layout, nullptr, &aside);
         CopyGrants(connection, aside, table.layout);
       }
     });
@@ -258,6 +298,33 @@ class PostgresTableEditor final : public TableEditor {
     } catch (const ServerError& error) {
       throw Explained(error, table.source.ToString());
     }
+  }
+
+  // Types come from `like`. With no `predecessor`, a setting that names an absent column is the user's mistake.
+  void CreateTable(Connection& connection, const Layout& table, const StandingTable* like, const Layout* predecessor) {
+    const ActualTable model = like == nullptr ? ActualTable() : ReadActualTable(connection, like->layout);
+    const std::vector<ColumnChange> matches = MatchColumnsByName(like == nullptr ? Layout() : like->layout, table);
+    const std::string columns = Listed(table.columns, [&](const LayoutColumn& column) {
+      const std::optional<std::uint32_t> place = matches[&column - table.columns.data()].place_before;
+      const ActualColumn* actual = place ? model.Find(like->layout.columns[*place]) : nullptr;
+      const bool inherits = actual != nullptr && KeepsActualType(like->layout.columns[*place], column, *actual);
+      return ColumnDefinition(column, table, inherits ? actual->type : DeclaredType(column));
+    });
+    std::string clauses;
+    if (on_greenplum()) {
+      clauses =
+          PlacementClauses(predecessor == nullptr ? table : WithoutOutdatedSettings(connection, table, *predecessor));
+    }
+    EnsureSchema(connection, FittedName(table.schema));
+    try {
+      connection.Execute(fmt::format("CREATE TABLE {} ({}) {}", SqlName(table), columns, clauses));
+    } catch (const ServerError& error) {
+      const bool has_settings = on_greenplum() && table.greenplum != GreenplumOptions();
+      if (!has_settings || IsTransient(error.code()) || !IsOfPlacement(error)) throw;
+      throw Error(ErrorCode::kConfig, fmt::format("{}: {}", table.source.ToString(), error.what()),
+                  fmt::format("correct tables.{}.greenplum, or target.greenplum", table.source.ToString()));
+    }
+    Adopt(table);
   }
 
   // The slow way to replace a table, which keeps its identity and the values of the user's own columns.

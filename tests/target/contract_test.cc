@@ -136,5 +136,23 @@ TEST_P(Contract, KeysThatASubstitutionMergesStopTheStreamAndTheCopy) {
 
 INSTANTIATE_FOR_FORMS(Contract, kOnPostgres, kHeap, kColumns, kRandomRows, kReplicated, kByOtherColumn, kPartitioned);
 
+using WithColumnSettings = FormFixture;
+
+TEST_P(WithColumnSettings, CopiesOutliveTheColumnsThatSettingsName) {
+  Source(kMakeT);
+  ASSERT_EQ(Differs(), "");
+  EXPECT_EQ(DiffersAfter("ALTER TABLE t CHANGE k k2 INT, CHANGE day day2 DATE"), "");
+  const std::string described = Described("t");
+  Source("ALTER TABLE t MODIFY name VARCHAR(2)");
+  pipeline->Start();
+  pipeline->Wait();
+  pipeline->Stop();
+  EXPECT_EQ(Differs(), "");
+  EXPECT_EQ(Described("t"), described);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "a column that the table no longer has", pipeline->Log());
+}
+
+INSTANTIATE_FOR_FORMS(WithColumnSettings, kByOtherColumn, kPartitioned);
+
 }  // namespace
 }  // namespace binlogsync::test

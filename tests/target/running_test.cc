@@ -115,5 +115,22 @@ TEST_P(OnGreenplumHeaps, ASmallBatchScansNothing) {
 
 INSTANTIATE_FOR_FORMS(OnGreenplumHeaps, kHeap, kByOtherColumn, kReplicated);
 
+using WrongSettings = FormFixture;
+
+TEST_P(WrongSettings, AreNamedAtTheFirstCreation) {
+  Source(kMakeNumbers);
+  for (const std::string wrong : {"distributed_by: nope", "storage: row, compression_level: 15",
+                                  "partitions: {column: k, start: 1, end: 9, every: 1 month}",
+                                  "partitions: {column: k, start: 9, end: 1, every: 1}"}) {
+    settings.top_level = {"tables: {t: {greenplum: {" + wrong + "}}}"};
+    pipeline->Configure(settings);
+    const Outcome outcome = pipeline->Run({"snapshot"});
+    EXPECT_EQ(outcome.status, 2) << outcome.output;
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "correct tables." + database + ".t.greenplum", outcome.output);
+  }
+}
+
+INSTANTIATE_FOR_FORMS(WrongSettings, kHeap);
+
 }  // namespace
 }  // namespace binlogsync::test
