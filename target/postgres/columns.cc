@@ -6,6 +6,7 @@
 
 #include "common/model/cells.h"
 #include "common/model/random_name.h"
+#include "common/service/log.h"
 #include "target/postgres/bound_table.h"
 #include "target/postgres/indexes.h"
 #include "target/postgres/row_buffers.h"
@@ -32,7 +33,7 @@ class ColumnEdit {
       const ActualColumn* actual = table_.Find(before_.columns[place]);
       if (actual == nullptr || std::ranges::count(changes_, std::optional(place), &ColumnChange::place_before) != 0)
         continue;
-      if (on_drop == OnDrop::kDrop) {
+      if (on_drop == OnDrop::kDrop && !StaysForPartitions(before_.columns[place])) {
         Alter("DROP COLUMN " + QuoteName(actual->name));
       } else {
         if (KeyChanged()) DropOwnIndexes(connection_, before_);
@@ -117,6 +118,18 @@ class ColumnEdit {
 
  private:
   void Refresh() { table_ = ReadActualTable(connection_, before_); }
+
+  // Greenplum cannot drop it. New rows have NULL there, which the default partition takes.
+  bool StaysForPartitions(const LayoutColumn& column) {
+    const auto& partitions = before_.greenplum.partitions;
+    if (!partitions || !SameName(partitions->column, column.source.name)) return false;
+    if (!ReadPlacement(connection_, table_.sql_name).partitioned) return false;
+    log::Warning(
+        "tables.{}.greenplum.partitions.column names {}, which is gone from the source; it stays in the target, and "
+        "new rows go to the default partition",
+        after_.source.ToString(), partitions->column);
+    return true;
+  }
 
   void Alter(const std::string& clause) {
     connection_.Execute(fmt::format("ALTER TABLE {} {}", table_.sql_name, clause));

@@ -152,6 +152,18 @@ TEST_P(WithColumnSettings, CopiesOutliveTheColumnsThatSettingsName) {
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "a column that the table no longer has", pipeline->Log());
 }
 
+TEST_P(WithColumnSettings, ChangesOutliveTheirDrop) {
+  Source(kMakeT);
+  ASSERT_EQ(Differs(), "");
+  Source("ALTER TABLE t DROP k, DROP day; INSERT INTO t (id) VALUES (1000); UPDATE t SET name = 'x' WHERE id > 590");
+  for (const bool is_copied : {false, true}) {
+    if (is_copied) Source("ALTER TABLE t MODIFY name VARCHAR(2)");
+    pipeline->CatchUp();
+    EXPECT_EQ(Target("SELECT count(*), sum((name = 'x')::int), max(length(name)) FROM t"),
+              is_copied ? "601|11|2" : "601|11|3");
+  }
+}
+
 INSTANTIATE_FOR_FORMS(WithColumnSettings, kByOtherColumn, kPartitioned);
 
 }  // namespace
