@@ -4,6 +4,10 @@ project(binlogsync VERSION 0.1.0 LANGUAGES CXX)
 option(BINLOGSYNC_TESTS "Build the tests" ON)
 option(BINLOGSYNC_WERROR "Treat compiler warnings as errors" OFF)
 
+# Most compile time goes into library headers, which a unity build reads once for each folder.
+option(CMAKE_UNITY_BUILD "Compile each folder as one translation unit" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
