@@ -28,7 +28,7 @@ boost::json::value TextOrHex(std::string_view bytes) {
 }
 
 std::string MomentText(const DateTime& at, ColumnType type) {
-  const std::string date = fmt::format("{:04}-{:02}-{:02}", at.year, at.month, at.day);
+  std::string date = fmt::format("{:04}-{:02}-{:02}", at.year, at.month, at.day);
   if (type == ColumnType::kDate) return date;
   return fmt::format("{} {:02}:{:02}:{:02}.{:06}", date, at.hour, at.minute, at.second, at.microsecond);
 }

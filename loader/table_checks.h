@@ -9,7 +9,7 @@
 namespace binlogsync::loader {
 
 // Reads no row. Returns how the tables would be in the target, bar those with a problem.
-std::vector<Layout> CheckTables(mysql::Connection& source, const Config& config, monitor::Findings& findings);
+std::vector<Layout> CheckTables(mysql::Connection& source, const Config& given, monitor::Findings& findings);
 
 void CheckTarget(postgres::Connection& target, const std::vector<Layout>& layouts, monitor::Findings& findings);
 

@@ -5,7 +5,7 @@
 #include "miner/miner_monitor.h"
 
 int main(int argc, char** argv) {
-  using namespace binlogsync;
+  using namespace binlogsync;  // NOLINT(google-build-using-namespace)
   const auto mine = [](const Config& config, const std::stop_token& stop) {
     const ServiceNotifier notifier;
     const StagingServer staging(config);

@@ -31,7 +31,7 @@ CopyPlan PlanCopy(mysql::Connection& source, const mysql::Address& address, cons
     CopyPlan plan;
     std::size_t ranges = 0;
     for (const Table& definition : definitions) {
-      ranges += plan.tables.emplace_back(definition, SplitIntoRanges(source, definition)).ranges.size();
+      ranges += plan.tables.emplace_back(TableCopy{definition, SplitIntoRanges(source, definition)}).ranges.size();
     }
     plan.exact = !definitions.empty() &&
                  (request.must_be_exact || !plan.CanConverge() || std::ranges::any_of(definitions, HasCascades));

@@ -10,7 +10,7 @@ class CarefulBulkLoader final : public BulkLoader {
       : target_(OpenTarget(config)),
         policy_{config.target.reject_limit, /*is_careful=*/true},
         position_(std::move(position)),
-        refusal_(std::move(refusal)) {}
+        refusal_(std::move(refusal)) {}  // NOLINT(bugprone-throw-keyword-missing): thrown later.
 
   RowEncoder& Begin(const Layout& into, const std::string& kind, const std::string& receipt) override {
     source_ = into.source;

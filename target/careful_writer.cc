@@ -51,9 +51,10 @@ void CarefulWriter::Apply(const TableDelta& delta) {
 void CarefulWriter::Write(const TableDelta& delta) {
   converging_ = delta.converging;
   TableDelta rest = WithoutSetAside(delta);
-  const auto unfit = std::ranges::stable_partition(rest.inserted, std::not_fn(HasUnfitCell));
-  for (const std::string_view row : unfit) RejectUnfit(row);
-  rest.inserted.erase(unfit.begin(), unfit.end());
+  for (const std::string_view row : rest.inserted) {
+    if (HasUnfitCell(row)) RejectUnfit(row);
+  }
+  std::erase_if(rest.inserted, HasUnfitCell);
   if (store_.Attempt([&] { table_->Apply(rest); })) Search(std::move(rest));
   kept_.clear();
   noted_.clear();

@@ -220,7 +220,7 @@ std::string ResolveCollation(const CharsetSpec& spec, const std::string& inherit
   if (names_collation && !text::CharsetOfCollation(spec.collation).empty()) return spec.collation;
   const bool names_charset = !spec.charset.empty() && spec.charset != "default";
   if (!names_charset && (inherited.empty() || (spec.collation.empty() && !spec.binary_collation))) return inherited;
-  const std::string charset = names_charset ? spec.charset : text::CharsetOfCollation(inherited);
+  std::string charset = names_charset ? spec.charset : text::CharsetOfCollation(inherited);
   if (!text::IsCharset(charset)) return "";
   if (charset == "binary") return charset;
   // MariaDB has names that serve several character sets, such as uca1400_ai_ci.

@@ -49,7 +49,7 @@ void SegmentBuilder::SetSavepoint(std::string name) {
 }
 
 void SegmentBuilder::RollBackTo(std::string_view name) {
-  const auto found = std::ranges::find(savepoints_ | std::views::reverse, name, &Savepoint::name).base();
+  const auto found = std::ranges::find(savepoints_.rbegin(), savepoints_.rend(), name, &Savepoint::name).base();
   if (found == savepoints_.begin()) return AddGap("a transaction rolled back to a savepoint that is not known");
   savepoints_.erase(found, savepoints_.end());
   Restore(savepoints_.back());
