@@ -159,6 +159,10 @@ void ApplyEdits(Drafts& drafts, const TableSpec& spec, const Dialect& dialect) {
       found->column.invisible = *edit.invisible;
       continue;
     }
+    // MariaDB keeps a CURRENT_TIMESTAMP from the same statement, unless its precision made it an expression.
+    if (found->new_default && found->new_default->kind == Literal::Kind::kNow) {
+      Unreadable("column " + edit.column + " was given the clock as its default and then another");
+    }
     found->has_new_default = true;
     found->new_default = edit.default_value;
   }

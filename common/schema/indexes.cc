@@ -223,17 +223,27 @@ const Column* Successor(const std::string& name, const Table& before, const std:
 void SetIndexes(Table& table, const Table& before, const TableSpec& spec, const std::vector<ColumnDraft>& drafts,
                 const Dialect& dialect) {
   IndexSpecs indexes = KeptIndexes(before, spec, drafts);
+  const std::size_t kept = indexes.size();
   indexes.insert(indexes.end(), spec.indexes.begin(), spec.indexes.end());
-  for (IndexSpec& each : indexes) {
+  for (std::size_t place = 0; place < indexes.size(); ++place) {
+    IndexSpec& each = indexes[place];
     AddPeriodParts(each, table, spec);
     if (each.index.parts.empty()) Unreadable("an index has no columns");
     const std::string& first = each.index.parts[0].column;
     if (dialect.IsMySqlFrom(80000) && !first.empty() && ColumnOf(table, first).type == ColumnType::kGeometry) {
       each.index.kind = IndexKind::kSpatial;
     }
-    for (IndexPart& part : each.index.parts) NormalizePart(part, each.index.kind, table);
+    for (IndexPart& part : each.index.parts) {
+      const std::uint32_t written = part.prefix;
+      NormalizePart(part, each.index.kind, table);
+      // MySQL compares a new index with the implied ones before it sees that a prefix is the whole column.
+      if (place >= kept && written != 0 && !dialect.is_mariadb()) part.prefix = written;
+    }
   }
   DropNeedlessImplied(indexes, table, dialect);
+  for (IndexSpec& each : indexes) {
+    for (IndexPart& part : each.index.parts) NormalizePart(part, each.index.kind, table);
+  }
   NameIndexes(indexes);
   std::vector<std::pair<IndexRank, Index>> ranked;
   for (IndexSpec& each : indexes) {
