@@ -37,10 +37,24 @@ batch::LinkedTable& Linked(Destination& destination) {
   return table;
 }
 
-// With foreign key checks off, a parent can be made anew without the columns that its children name.
+// With foreign key checks off, a parent can lose the columns that its children name, or its index on them. InnoDB
+// then runs no actions.
 bool Fits(const ForeignKey& key, const Table& parent) {
-  return std::ranges::all_of(key.parent_columns,
-                             [&](const std::string& name) { return parent.FindColumn(name).has_value(); });
+  return std::ranges::any_of(parent.indexes, [&](const Index& index) {
+    std::vector<std::optional<std::size_t>> places;
+    for (const IndexPart& part : index.parts) {
+      places.push_back(part.prefix == 0 ? parent.FindColumn(part.column) : std::nullopt);
+    }
+    // Every index ends with the rest of the primary key.
+    for (const std::size_t place : parent.Key()) {
+      if (std::ranges::count(places, std::optional(place)) == 0) places.emplace_back(place);
+    }
+    places.resize(key.parent_columns.size());
+    return index.kind <= IndexKind::kPlain &&
+           std::ranges::equal(places, key.parent_columns, [&](const auto& place, const std::string& name) {
+             return place && place == parent.FindColumn(name);
+           });
+  });
 }
 
 bool FeedsGeneratedColumn(const ForeignKey& key, const Table& child) {
