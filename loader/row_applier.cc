@@ -51,6 +51,13 @@ bool LogsKey(const Layout& layout, const std::vector<Value>& values) {
   return std::ranges::all_of(layout.key, [&](std::uint32_t place) { return is_logged(layout.columns[place]); });
 }
 
+// In the target that label equals the invalid ENUM value, or is missing from a SET.
+bool KeyHasEmptyLabel(const Layout& layout) {
+  return std::ranges::any_of(layout.key, [&](std::uint32_t place) {
+    return std::ranges::any_of(layout.columns[place].source.labels, &std::string::empty);
+  });
+}
+
 bool ChangesKey(const Layout& layout, const std::vector<Value>& before, const std::vector<Value>& after) {
   return std::ranges::any_of(layout.key, [&](std::uint32_t place) {
     return before[layout.columns[place].source_place] != after[layout.columns[place].source_place];
@@ -125,6 +132,10 @@ bool RowApplier::Apply(const TableShape& shape, const RowChanges& changes, const
   converging_ = route.may_hold != nullptr && route.may_hold->Includes(transaction);
   if (converging_ && route.holds == nullptr && route.layout->key.empty()) {
     GiveUp(*destination, Unfollowable::Kind::kInexactCopy, "it has no key, and may hold some changes already");
+  }
+  // Replay would not notice two keys becoming one.
+  if (converging_ && KeyHasEmptyLabel(*route.layout)) {
+    GiveUp(*destination, Unfollowable::Kind::kInexactCopy, "its key has an empty label");
   }
   // A table with no key is read at one position even where the rest of its group is not.
   destination->net.set_converging(converging_ && !route.layout->key.empty());

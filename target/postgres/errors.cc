@@ -10,7 +10,8 @@ namespace {
 Error KeyCollision(const std::string& cause, const std::string& table) {
   return {ErrorCode::kKeyCollision, cause,
           fmt::format("if the key holds impossible dates, or text with NUL or undecodable bytes, set "
-                      "tables.{0}.columns.<column>.type to text or bytea; if the row was written in the target, run "
+                      "tables.{0}.columns.<column>.type to text or bytea; if it has an ENUM or SET with an empty "
+                      "label, give that label a name in the source; if the row was written in the target, run "
                       "binlogsync resync {0}",
                       table)};
 }

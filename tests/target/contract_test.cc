@@ -134,6 +134,15 @@ TEST_P(Contract, KeysThatASubstitutionMergesStopTheStreamAndTheCopy) {
   stops_at("t");
 }
 
+TEST_P(Contract, KeysThatAnEmptyLabelMergesStopTheStreamAndTheCopy) {
+  Source("CREATE TABLE e (label ENUM('a', '') PRIMARY KEY); INSERT INTO e VALUES (2)");
+  pipeline->CatchUp();
+  Source("INSERT IGNORE INTO e VALUES ('invalid')");
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "key_collision", pipeline->Run({"run", "--until-caught-up"}).output);
+  EXPECT_EQ(pipeline->Run({"resync", "e"}).status, 0);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "key_collision", pipeline->Run({"run", "--until-caught-up"}).output);
+}
+
 INSTANTIATE_FOR_FORMS(Contract, kOnPostgres, kHeap, kColumns, kRandomRows, kReplicated, kByOtherColumn, kPartitioned);
 
 using WithColumnSettings = FormFixture;
