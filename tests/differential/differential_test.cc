@@ -161,16 +161,21 @@ class Round {
 
   std::string FindFault(const Workload& workload, std::map<TableName, Table>& tracked) {
     const std::string log = Log(workload);
-    // The binlog does not tell the outcome of some tangles of actions.
-    const bool may_be_copied = workload.is_wild() || log.find("actions met in a row") != std::string::npos ||
-                               log.find("actions may lead back") != std::string::npos ||
-                               log.find("cannot be worked out") != std::string::npos;
+    // The binlog does not tell the outcome of some tangles of actions, nor whether a rename kept the foreign keys.
+    const auto says = [&](std::string_view reason) { return log.find(reason) != std::string::npos; };
+    const bool may_be_copied = workload.is_wild() || says("actions met in a row") || says("actions may lead back") ||
+                               says("cannot be worked out") || says("altered and renamed at once") ||
+                               (workload.may_lack_zone() && says("not a known constant"));
     for (const Table& shown : workload.tables()) {
       const std::string difference =
           DefinitionDifference(tracked[shown.name], shown, may_be_copied || workload.starts_by_snapshot());
       if (!difference.empty()) return "the definition of " + shown.name.table + " differs: " + difference;
     }
     std::string difference = Difference(source_, workload.database(), postgres_, target_);
+    if (!difference.empty() && workload.may_be_damaged()) {
+      fmt::print("left out {}, whose rows differ after a refused ALTER that damages MySQL 5.7\n", workload.database());
+      return "";
+    }
     if (!difference.empty()) return difference;
     if (log.find("missing in the target") != std::string::npos) return "rows had drifted";
     return may_be_copied || FindTableRead(source_, workload.database()).empty() ? "" : "a table was read again";

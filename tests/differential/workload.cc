@@ -12,6 +12,8 @@ namespace binlogsync::test {
 namespace {
 
 constexpr unsigned kConnectionLost = 2013;
+constexpr unsigned kForeignKeyColumnDropped = 1828;
+constexpr unsigned kForeignKeyColumnNotNull = 1830;
 constexpr int kStepsPerAct = 22;
 constexpr std::uint32_t kUtf8mb4GeneralCi = 45;
 
@@ -44,8 +46,14 @@ bool Workload::Try(const std::string& sql) {
     return true;
   } catch (const mysql::ServerError& error) {
     if (error.number() == kConnectionLost) throw ServerCrashed{seed_, sql};
-    script_ += fmt::format("# error {}: {}\n", error.number(), sql.substr(0, sql.find('\n')));
+    script_ += fmt::format("# error {}: ", error.number());
+    for (const char letter : sql) script_ += letter == '\n' ? "\n# " : std::string(1, letter);
+    script_ += '\n';
     ++refused_;
+    if (!server_.is_mariadb && !server_.IsMySql8() &&
+        (error.number() == kForeignKeyColumnDropped || error.number() == kForeignKeyColumnNotNull)) {
+      may_be_damaged_ = true;
+    }
     return false;
   }
 }
@@ -164,10 +172,20 @@ void Workload::Transact() {
 
 void Workload::ChangeSchema() {
   std::string sql = ddl_.Statement(tables_);
-  while (TripsServer(sql) || HasEmptyLabel(sql) || (!is_wild_ && MayNeedCopy(sql))) sql = ddl_.Statement(tables_);
+  while (TripsServer(sql) || HasEmptyLabel(sql) || (!is_wild_ && MayNeedCopy(sql, "+00:00")))
+    sql = ddl_.Statement(tables_);
   Try(is_wild_ ? ddl_.Session() : "SET sql_mode = 'STRICT_ALL_TABLES'");
-  Try(sql);
+  // MariaDB logs the session's time zone only if the statement used it, as it may not for a table without rows.
+  const bool may_lack_zone = server_.is_mariadb && !is_wild_ && MayNeedCopy(sql, "") && AltersEmptyTable(sql);
+  if (Try(sql) && may_lack_zone) may_lack_zone_ = true;
   ReadAllTables();
+}
+
+bool Workload::AltersEmptyTable(const std::string& ddl) {
+  return std::ranges::any_of(tables_, [&](const Table& table) {
+    return Mentions(ddl, {"TABLE " + mysql::QuoteName(table.name.table)}) &&
+           session_.QueryValue("SELECT COUNT(*) FROM " + mysql::QuoteName(table.name)) == "0";
+  });
 }
 
 void Workload::MoveTables() {
@@ -186,7 +204,7 @@ void Workload::MoveTables() {
 }
 
 // The product's parser picks the statements, and tests/schema holds that parser to its word.
-bool Workload::MayNeedCopy(const std::string& ddl) const {
+bool Workload::MayNeedCopy(const std::string& ddl, const std::string& time_zone) const {
   // The server cannot show a label with an emoji, and does not log what a cascade does to a generated column.
   if (Mentions(ddl, {"🙂", " AS ("})) return true;
   const auto find = [this](const TableName& name) -> const Table* {
@@ -199,7 +217,7 @@ bool Workload::MayNeedCopy(const std::string& ddl) const {
   const SessionContext session{.database = database_,
                                .sql_mode = std::uint64_t{1} << static_cast<int>(schema::SqlMode::kStrictAllTables),
                                .client_collation = kUtf8mb4GeneralCi,
-                               .time_zone = "+00:00",
+                               .time_zone = time_zone,
                                .foreign_key_checks = false,
                                .is_mariadb = server_.is_mariadb,
                                .server_version = server_.version};

@@ -24,6 +24,10 @@ class Workload {
   [[nodiscard]] bool starts_by_snapshot() const { return starts_by_snapshot_; }
   // Whether it may do things that the binlog does not describe. Otherwise no table has to be copied again.
   [[nodiscard]] bool is_wild() const { return is_wild_; }
+  // Whether an ALTER may have been logged without the time zone that a new column's default depends on.
+  [[nodiscard]] bool may_lack_zone() const { return may_lack_zone_; }
+  // Whether MySQL 5.7 has refused an ALTER in a way that can leave a foreign key or its index out of order.
+  [[nodiscard]] bool may_be_damaged() const { return may_be_damaged_; }
 
   // Creates and fills the first tables, unless it has done so.
   void SetUp();
@@ -51,7 +55,8 @@ class Workload {
   void ChangeSchema();
   void MoveTables();
   void FillEmptyTables();
-  [[nodiscard]] bool MayNeedCopy(const std::string& ddl) const;
+  [[nodiscard]] bool MayNeedCopy(const std::string& ddl, const std::string& time_zone) const;
+  bool AltersEmptyTable(const std::string& ddl);
   [[nodiscard]] bool AltersParent(const std::string& ddl) const;
   [[nodiscard]] bool TripsServer(const std::string& ddl) const;
 
@@ -70,6 +75,8 @@ class Workload {
   std::vector<Table> tables_;
   std::vector<Table> outside_tables_;
   std::string script_;
+  bool may_lack_zone_ = false;
+  bool may_be_damaged_ = false;
   unsigned accepted_ = 0;
   unsigned refused_ = 0;
 };
