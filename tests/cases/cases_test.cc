@@ -56,15 +56,17 @@ TEST_P(Replication, LeavesTheTargetEqual) {
   const std::size_t split = text.find("\n-- stream\n");
   ASSERT_NE(split, std::string::npos);
 
-  MySqlServer& source = SharedMySql(flavour, QueryLogOptions());
-  static PostgresServer postgres({"fsync=off"});
+  Options options = QueryLogOptions();
+  options.emplace_back("--sync-binlog=0");
+  MySqlServer& source = SharedMySql(flavour, options);
+  static PostgresServer postgres({"fsync=off", "full_page_writes=off", "wal_level=minimal", "max_wal_senders=0"});
   const std::string database = source.CreateDatabase();
   const TargetKind kind = TargetKind::FromEnvironment();
   SKIP_UNLESS_AVAILABLE(kind);
   TargetServer& server = kind.is_greenplum() ? kind.server() : postgres;
   const std::string target = server.CreateDatabase();
-  Pipeline pipeline(
-      {source.Url(database), server.Url(target), postgres.Url(postgres.CreateDatabase()), {}, kind.Settings()});
+  const std::string staging = kind.is_greenplum() ? postgres.CreateDatabase() : target;
+  Pipeline pipeline({source.Url(database), server.Url(target), postgres.Url(staging), {}, kind.Settings()});
   const auto settle = live ? &Pipeline::Wait : &Pipeline::CatchUp;
 
   source.Run(text.substr(0, split), database);

@@ -140,7 +140,7 @@ std::string RandomRows::Assignment(const Table& table) {
 std::string RandomRows::Condition(const Table& table) {
   const Column& column = PreferablyKeyed(table);
   const std::string name = mysql::QuoteName(column.name);
-  const std::string limit = dice_.Pick({"LIMIT 1", "LIMIT 2", "LIMIT 3"});
+  std::string limit = dice_.Pick({"LIMIT 1", "LIMIT 2", "LIMIT 3"});
   switch (dice_.Below(4)) {
     case 0: return limit;
     case 1: return Join({"ORDER BY", name, "DESC", limit});

@@ -210,6 +210,7 @@ std::string RandomDdl::Insert(const Table& table) {
       row.push_back(column.nullable && dice_.OneIn(6) ? "NULL" : RandomLiteral(dice_, column.type));
   }
   std::vector<std::string> rows;
+  rows.reserve(values.size());
   for (const auto& row : values) rows.push_back("(" + Join(row, ", ") + ")");
   return fmt::format("INSERT IGNORE INTO {} ({}) VALUES {}", Backticked(table.name.table), Join(names, ", "),
                      Join(rows, ", "));

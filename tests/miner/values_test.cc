@@ -145,7 +145,7 @@ TEST(StagedValuesOfMySql84, AnEventOverSixteenMegabytes) {
   SKIP_UNLESS_INSTALLED(Flavour::kMySql84);
   Mining mining(UsualSource(Flavour::kMySql84));
   const Lines rows = mining.StageRows("CREATE TABLE t (v LONGTEXT); INSERT INTO t VALUES (REPEAT('w', 17000000))");
-  EXPECT_TRUE(rows == Lines{"insert t " + std::string(34'000'000, '7')});
+  EXPECT_TRUE(rows == Lines{"insert t " + std::string(34'000'000, '7')});  // NOLINT(bugprone-string-constructor)
 }
 
 TEST(StagedValuesOfMariadb, CompressedEventsAndColumnsAndOldTemporals) {

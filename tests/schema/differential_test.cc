@@ -67,13 +67,13 @@ std::string Comparable(Table table, const Table& other) {
     text += Join({ColumnText(column), column.charset, ToHex(column.default_value)}) + "\n";
   }
   // The rank of a key on an expression or a geometry is not followed. Such a key never stands for the primary one.
-  const auto unranked = std::ranges::stable_partition(table.indexes, [&](const Index& index) {
+  const auto unranked = std::stable_partition(table.indexes.begin(), table.indexes.end(), [&](const Index& index) {
     return std::ranges::all_of(index.parts, [&](const IndexPart& part) {
       const auto place = table.FindColumn(part.column);
       return place && table.columns[*place].type != ColumnType::kGeometry;
     });
   });
-  std::ranges::sort(unranked, {}, &Index::name);
+  std::ranges::sort(unranked, table.indexes.end(), {}, &Index::name);
   return text + KeysText(table) + "\n";
 }
 
@@ -364,8 +364,8 @@ TEST(MariaDbDialect, IsFollowed) {
   SKIP_UNLESS_INSTALLED(Flavour::kMariaDb);
   ExpectFollowed(
       Flavour::kMariaDb,
-      {"CREATE TABLE v (id INT PRIMARY KEY, s TIMESTAMP(6) AS ROW START, e TIMESTAMP(6) AS ROW END INVISIBLE, "
-       "PERIOD FOR SYSTEM_TIME (s, e)) WITH SYSTEM VERSIONING",
+      {("CREATE TABLE v (id INT PRIMARY KEY, s TIMESTAMP(6) AS ROW START, e TIMESTAMP(6) AS ROW END INVISIBLE, "
+        "PERIOD FOR SYSTEM_TIME (s, e)) WITH SYSTEM VERSIONING"),
        "SET STATEMENT system_versioning_alter_history = KEEP FOR ALTER TABLE v ADD x INT UNIQUE FIRST",
        "INSERT INTO v (id) VALUES (1)", "DELETE HISTORY FROM v",
        "CREATE TABLE p (id INT, s DATE, e DATE, PERIOD FOR w (s, e), UNIQUE (id, w WITHOUT OVERLAPS))",

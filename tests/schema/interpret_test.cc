@@ -39,7 +39,7 @@ const SessionContext kLax = On(80402, 0);
 Tracker NewTracker() { return {.collations = {{"d", "latin1_swedish_ci"}}}; }
 
 std::string EffectText(const schema::Effect& effect) {
-  using namespace schema;
+  using namespace schema;  // NOLINT(google-build-using-namespace)
   if (const auto* created = std::get_if<TableCreated>(&effect)) return "create " + created->table.name.ToString();
   if (const auto* dropped = std::get_if<TableDropped>(&effect)) return "drop " + dropped->name.ToString();
   if (const auto* emptied = std::get_if<TableTruncated>(&effect)) return "truncate " + emptied->name.ToString();

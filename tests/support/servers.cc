@@ -268,7 +268,10 @@ MySqlServer& SharedMySql(Flavour flavour, const Options& options) {
   // Statics end in reverse order, and the servers' files must outlast the servers.
   static const ScratchDirectory kMadeFirst;
   static std::map<std::pair<Flavour, Options>, MySqlServer> servers;
-  return servers.try_emplace({flavour, options}, flavour, options).first->second;
+  // A shared server is never killed, so it need not wait for the disk.
+  Options hasty{"--innodb-flush-method=nosync", "--innodb-flush-log-at-trx-commit=0", "--innodb-doublewrite=0"};
+  hasty.insert(hasty.end(), options.begin(), options.end());
+  return servers.try_emplace({flavour, options}, flavour, hasty).first->second;
 }
 
 PostgresServer& SharedPostgres() {

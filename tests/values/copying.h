@@ -62,6 +62,7 @@ class TargetCopy {
     Target().EndCopy();
     const postgres::Result result = Target().Run(fmt::format("SELECT coalesce(({})::text, 'NULL') FROM t", expression));
     std::vector<std::string> texts;
+    texts.reserve(result.rows());
     for (int row = 0; row < result.rows(); ++row) texts.push_back(result.Text(row, 0));
     return texts;
   }
