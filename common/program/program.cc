@@ -7,6 +7,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <csignal>
+#include <iostream>
 #include <span>
 #include <thread>
 
@@ -69,6 +70,13 @@ void WipePasswords(char* word) {
     wipe(text.substr(start + kParameter.size()));
   }
   wipe(in_login);
+}
+
+// A thread that was left to finish connecting would crash in the libraries that exit handlers tear down.
+[[noreturn]] void EndProcess(int exit_code) {
+  std::cout.flush();
+  std::fflush(nullptr);
+  std::_Exit(exit_code);
 }
 
 class CommandLine {
@@ -226,15 +234,17 @@ std::filesystem::path FindConfigFile() {
 }
 
 int RunDaemon(const Verb& daemon, int argc, char** argv) {
-  return CommandLine(daemon).Run({argv, argv + argc}, kExitDone);
+  EndProcess(CommandLine(daemon).Run({argv, argv + argc}, kExitDone));
 }
 
-int RunTool(const Verb& tool, int argc, char** argv) { return CommandLine(tool).Run({argv, argv + argc}, kExitFailed); }
+int RunTool(const Verb& tool, int argc, char** argv) {
+  EndProcess(CommandLine(tool).Run({argv, argv + argc}, kExitFailed));
+}
 
 int RunVerbs(const std::string& name, const std::string& help, const std::vector<Verb>& verbs, int argc, char** argv) {
   CommandLine command_line(Verb{name, help});
   for (const Verb& verb : verbs) command_line.AddVerb(verb);
-  return command_line.Run({argv, argv + argc}, kExitFailed);
+  EndProcess(command_line.Run({argv, argv + argc}, kExitFailed));
 }
 
 }  // namespace binlogsync

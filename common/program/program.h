@@ -48,7 +48,7 @@ struct Verb {
 // The config file for when there is no -c. Throws kConfig if there is none.
 std::filesystem::path FindConfigFile();
 
-// Call these from main before any thread is started. They overwrite the passwords in `argv`.
+// Call these from main before any thread is started. They overwrite the passwords in `argv`, and end the process.
 
 // For a program with one job.
 int RunDaemon(const Verb& daemon, int argc, char** argv);

@@ -1,5 +1,6 @@
 -- about: ON UPDATE CASCADE through keys and levels, SET NULL, a tree, a child with no key, and MINIMAL images
--- servers: mysql5.7 mysql8.0 mysql8.4 mysql9 mariadb
+-- MySQL 9.6 itself refuses the first cascade through two levels.
+-- servers: mysql5.7 mysql8.0 mysql8.4 mariadb
 CREATE TABLE lands (id BIGINT UNSIGNED PRIMARY KEY, code INT NOT NULL UNIQUE, name VARCHAR(10));
 CREATE TABLE towns (land BIGINT UNSIGNED, n INT, name VARCHAR(10), PRIMARY KEY (land, n),
  FOREIGN KEY (land) REFERENCES lands (id) ON DELETE CASCADE ON UPDATE CASCADE);
