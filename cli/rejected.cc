@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/verbs.h"
+#include "common/model/plural.h"
 #include "common/model/random_name.h"
 #include "common/service/retry.h"
 #include "loader/rejections.h"
@@ -29,16 +30,18 @@ void Retry(const Config& config, Target& target, const std::stop_token& stop) {
 int Rejected(const Config& config, bool retry, const std::stop_token& stop) {
   const std::unique_ptr<Target> target = OpenTarget(config);
   RejectStore& store = target->rejects();
+  const std::uint64_t before = store.Count();
   if (retry) Retry(config, *target, stop);
   std::uint64_t count = 0;
-  for (const TableName& table : store.Tables()) {
+  for (const auto& [table, rows] : store.Tables()) {
     for (const RejectedRow& row : store.Load(table)) {
       std::cout << fmt::format("{}: {} from {}: {}\n", table.ToString(), row.key.empty() ? "a row" : "key " + row.key,
                                row.position, row.cause);
       ++count;
     }
   }
-  std::cout << fmt::format("{} rows are set aside{}\n", count,
+  if (retry) std::cout << Plural(before > count ? before - count : 0, "row") << " applied\n";
+  std::cout << fmt::format("{} {} set aside{}\n", Plural(count, "row"), count == 1 ? "is" : "are",
                            count == 0 ? "" : ", whole, in binlogsync.rejected_rows");
   return retry && count > 0 ? kExitFailed : kExitDone;
 }

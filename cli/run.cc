@@ -4,6 +4,7 @@
 #include "cli/progress_bar.h"
 #include "cli/verbs.h"
 #include "common/model/error.h"
+#include "common/model/plural.h"
 #include "common/program/staging_server.h"
 #include "common/service/log.h"
 #include "common/service/notify.h"
@@ -63,8 +64,8 @@ int RunBoth(const Config& config, loader::Goal goal, const std::stop_token& stop
     log::Failure("stopped before the end; the same command carries on from here");
     return kExitFailed;
   }
-  log::Info("{} ({} rows copied)", goal == loader::Goal::kCaughtUp ? "caught up" : "all tables are copied",
-            progress.rows_copied.load());
+  log::Info("{} ({} copied)", goal == loader::Goal::kCaughtUp ? "caught up" : "all tables are copied",
+            Plural(progress.rows_copied.load(), "row"));
   return kExitDone;
 }
 

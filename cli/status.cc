@@ -4,6 +4,7 @@
 
 #include "cli/printable.h"
 #include "cli/verbs.h"
+#include "common/model/plural.h"
 #include "common/monitor/findings.h"
 #include "common/monitor/heartbeats.h"
 #include "common/program/staging_server.h"
@@ -28,11 +29,12 @@ std::vector<monitor::TableReport> ReadTarget(const Config& config, monitor::Hear
     loader.stage.position = loader::ParseCheckpoint(*stored).stream.applied();
   }
   const std::map<std::string, std::string> drift = target->Load(loader::kDriftRecords);
+  const std::map<TableName, std::uint64_t> rejected = target->CountRejectedRows();
   std::vector<monitor::TableReport> tables;
   for (const auto& [record, stored] : target->Load(loader::kTableRecords)) {
     const loader::TableState table = loader::ParseTableState(stored);
     if (table.phase == loader::TablePhase::kRetired) continue;
-    tables.push_back(loader::ReportOf(table, drift));
+    tables.push_back(loader::ReportOf(table, drift, rejected));
     if (table.phase == loader::TablePhase::kStreaming) continue;
     const auto live = std::ranges::find(loader.copies, tables.back().name, &monitor::TableReport::name);
     if (live != loader.copies.end()) tables.back() = *live;
@@ -73,7 +75,7 @@ void PrintTrouble(const monitor::Trouble& trouble) {
 void PrintStage(std::string_view name, const monitor::StageReport& stage) {
   fmt::print("{:<9} {}", name, Printable(Summary(stage)));
   if (stage.backlog_bytes > 0) fmt::print(", {} bytes of binlog to read", *stage.backlog_bytes);
-  if (stage.backlog_segments > 0) fmt::print(", {} segments to apply", *stage.backlog_segments);
+  if (stage.backlog_segments > 0) fmt::print(", {} to apply", Plural(*stage.backlog_segments, "segment"));
   fmt::print("\n");
   if (stage.error) PrintTrouble(*stage.error);
 }
@@ -82,14 +84,15 @@ void PrintTables(const std::vector<monitor::TableReport>& tables) {
   if (tables.empty()) return;
   std::size_t width = 5;
   for (const monitor::TableReport& table : tables) width = std::max(width, table.name.size());
-  fmt::print("\n{:<{}}  {:<16} {:>8} {:>6}\n", "TABLE", width, "STATE", "LAG", "DRIFT");
+  fmt::print("\n{:<{}}  {:<16} {:>8} {:>6} {:>8}\n", "TABLE", width, "STATE", "LAG", "DRIFT", "REJECTED");
   for (const monitor::TableReport& table : tables) {
     std::string note = table.error ? fmt::format("[{}] {}", table.error->code, table.error->cause) : table.reason;
+    if (note.empty() && table.rejected_rows > 0) note = "rows are set aside; binlogsync rejected lists them";
     if (note.empty() && table.drift_rows > 0)
       note = "rows were missing in the target; binlogsync resync copies it again";
-    fmt::print("{:<{}}  {:<16} {:>8} {:>6}{}\n", Printable(table.name), width,
+    fmt::print("{:<{}}  {:<16} {:>8} {:>6} {:>8}{}\n", Printable(table.name), width,
                table.copied_percent ? fmt::format("{} {}%", table.state, *table.copied_percent) : table.state,
-               table.lag_ms ? monitor::ShowDuration(*table.lag_ms) : "-", table.drift_rows,
+               table.lag_ms ? monitor::ShowDuration(*table.lag_ms) : "-", table.drift_rows, table.rejected_rows,
                note.empty() ? "" : "  " + Printable(note));
   }
 }

@@ -7,6 +7,7 @@
 #include "cli/table_choice.h"
 #include "cli/verbs.h"
 #include "cli/verify/verifier.h"
+#include "common/model/plural.h"
 
 namespace binlogsync::cli {
 namespace {
@@ -36,6 +37,18 @@ void CheckEach(const Config& config, verify::LoaderWatch& watch, const VerifyOpt
   }
 }
 
+// A new copy would only set the same rows aside again. Returns how many of the tables have such rows.
+std::size_t PointToRejected(Target& target, const std::set<TableName>& differing) {
+  std::size_t tables = 0;
+  for (const auto& [name, rows] : target.rejects().Tables()) {
+    if (!differing.contains(name)) continue;
+    ++tables;
+    std::cout << fmt::format("{}: {} set aside; fix the target, then run binlogsync rejected --retry\n",
+                             name.ToString(), Plural(rows, "row"));
+  }
+  return tables;
+}
+
 int Verify(const Config& config, const VerifyOptions& options, const std::stop_token& stop) {
   const std::unique_ptr<Target> target = OpenTarget(config);
   verify::LoaderWatch watch(*target, std::chrono::duration<double>(options.timeout), stop);
@@ -52,7 +65,7 @@ int Verify(const Config& config, const VerifyOptions& options, const std::stop_t
   std::set<TableName>& differing = judged[Verdict::Kind::kDiffers];
   if (options.repair && !differing.empty()) {
     RequestResync(*target, differing);
-    std::cout << "repairing: the loader copies " << differing.size() << " tables again" << std::endl;
+    std::cout << "repairing: the loader copies " << Plural(differing.size(), "table") << " again" << std::endl;
     try {
       watch.AwaitCopies(differing);
       CheckEach(config, watch, options, std::exchange(differing, {}), judged, stop);
@@ -60,10 +73,11 @@ int Verify(const Config& config, const VerifyOptions& options, const std::stop_t
       std::cout << "not repaired yet: " << cannot.reason << "; the request stays for the loader\n";
     }
   }
+  const bool needs_copy = PointToRejected(*target, differing) < differing.size();
   const std::size_t unknown = judged[Verdict::Kind::kCannotTell].size();
-  std::cout << fmt::format("{} tables equal, {} different, {} not known{}\n", judged[Verdict::Kind::kEqual].size(),
-                           differing.size(), unknown,
-                           differing.empty() || options.repair ? "" : "; to repair: binlogsync verify --repair");
+  std::cout << fmt::format("{} equal, {} different, {} not known{}\n",
+                           Plural(judged[Verdict::Kind::kEqual].size(), "table"), differing.size(), unknown,
+                           !needs_copy || options.repair ? "" : "; to repair: binlogsync verify --repair");
   return differing.empty() && unknown == 0 ? kExitDone : kExitFailed;
 }
 

@@ -52,6 +52,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: '{{ $value }} rows that {{ $labels.pipeline }} had to change were missing in the target'
+      - alert: BinlogsyncRowsSetAside
+        expr: max by (pipeline, table) (binlogsync_set_aside_rows) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The target lacks rows of {{ $labels.table }} that it rejected ({{ $value }})
       # The second half catches a table's first such value, with which its counter appears.
       - alert: BinlogsyncValuesAltered
         expr: >-

@@ -18,6 +18,9 @@ constexpr std::size_t kMostPublishedAtOnce = 100;
 constexpr unsigned kTriesAfterRefusal = 3;
 constexpr unsigned kTriesInOutage = 9;
 
+// Between tries to publish a copy that the target refuses. The stream waits during each.
+constexpr unsigned kMostSecondsBetweenPublishing = 30;
+
 bool IsShadow(const Layout& into) { return into.schema == kBookkeepingSchema; }
 
 std::string Described(const std::vector<TableName>& names) {
@@ -168,15 +171,19 @@ void Copies::TakeFailure(const std::string& id, const snapshot::CopyFailed& fail
   const bool is_transient = IsTransient(error.code());
   const bool gives_up = failure.failures >= (is_transient ? kTriesInOutage : kTriesAfterRefusal);
   if (error.code() == ErrorCode::kConfig || (gives_up && persistence_ == Persistence::kOneShot)) throw Error(error);
-  if (std::has_single_bit(failure.failures)) {
-    log::Write(is_transient ? log::Level::kWarning : log::Level::kError,
-               fmt::format("loader: [{}] {}", ToString(error.code()), error.Describe()));
-  }
-  NoteCopyFailed(names, error);
-  tables_.target().Put(kErrorRecords, id, error.Describe());
+  ReportFailure(id, error, failure.failures);
   if (!failure.abandoned) return;
   for (const TableName& name : names) failures_[name] = failure.failures;
   Discard(id);
+}
+
+void Copies::ReportFailure(const std::string& id, const Error& error, unsigned failures) {
+  if (std::has_single_bit(failures)) {
+    log::Write(IsTransient(error.code()) ? log::Level::kWarning : log::Level::kError,
+               fmt::format("loader: [{}] {}", ToString(error.code()), error.Describe()));
+  }
+  NoteCopyFailed(copies_.at(id).state.names, error);
+  tables_.target().Put(kErrorRecords, id, error.Describe());
 }
 
 void Copies::Cancel(const TableName& name) {
@@ -270,7 +277,7 @@ void Copies::Rewind(const ResumePoint& start) {
 std::optional<StreamCursor> Copies::FormCatchUp() {
   std::optional<StreamCursor> start;
   for (auto& [id, copy] : copies_) {
-    if (copy.phase != Phase::kFinished) continue;
+    if (copy.phase != Phase::kFinished || std::chrono::steady_clock::now() < copy.next_try) continue;
     if (!start || copy.state.from.segment < start->segment) start = copy.state.from;
     copy.phase = Phase::kCatchingUp;
     copy.state.high = copy.high;
@@ -296,11 +303,12 @@ Routes Copies::CatchUpRoutes() const {
   return routes;
 }
 
-bool Copies::Publish(const Position& position) {
+bool Copies::Publish(const StreamCursor& stream) {
   std::vector<std::string> whole;
-  for (const auto& [id, copy] : copies_) {
-    const bool is_whole = copy.phase == Phase::kCatchingUp && position.Includes(*copy.state.high);
-    if (is_whole && whole.size() < kMostPublishedAtOnce) whole.push_back(id);
+  for (auto& [id, copy] : copies_) {
+    const bool is_whole = copy.phase == Phase::kCatchingUp && stream.at.position.Includes(*copy.state.high);
+    if (!is_whole || whole.size() == kMostPublishedAtOnce) continue;
+    ReplaceRows(id, copy) ? whole.push_back(id) : PutOff(id, copy, stream);
   }
   for (const std::string& id : whole) {
     PublishCopy(copies_.at(id));
@@ -310,15 +318,44 @@ bool Copies::Publish(const Position& position) {
   return !whole.empty();
 }
 
+// Puts the rows that were copied aside in their tables: in all of them or none. A refusal holds up only this copy.
+bool Copies::ReplaceRows(const std::string& id, Copy& copy) {
+  const snapshot::CopyPlan& plan = copy.state.plan;
+  const auto replaces = [this](const snapshot::TableCopy& planned) {
+    return IsShadow(planned.into) && tables_.Find(planned.definition.name)->target;
+  };
+  if (std::ranges::none_of(plan.tables, replaces)) return true;
+  const RejectPolicy policy{tables_.reject_policy().limit, /*is_careful=*/true};
+  const std::optional<Error> refusal = tables_.target().rejects().Guard([&] {
+    for (const snapshot::TableCopy& planned : plan.tables) {
+      if (!replaces(planned)) continue;
+      ReplaceCarefully(tables_.target(), *tables_.Find(planned.definition.name)->target, planned.into, policy,
+                       plan.Describe());
+    }
+  });
+  if (!refusal) return true;
+  if (persistence_ == Persistence::kOneShot) throw Error(*refusal);
+  ReportFailure(id, *refusal, ++copy.refusals);
+  return false;
+}
+
+// Takes a copy that is whole at `stream` out of the catch-up, which others need, as if it had been read there.
+void Copies::PutOff(const std::string& id, Copy& copy, const StreamCursor& stream) {
+  copy.phase = Phase::kFinished;
+  copy.high = copy.state.plan.low = stream.at.position;
+  copy.state.plan.exact = true;
+  copy.state.from = stream;
+  copy.state.high.reset();
+  const std::chrono::seconds pause(std::min(copy.refusals, kMostSecondsBetweenPublishing));
+  copy.next_try = std::chrono::steady_clock::now() + pause;
+  Save(id, copy);
+}
+
 void Copies::PublishCopy(const Copy& copy) {
   for (const snapshot::TableCopy& planned : copy.state.plan.tables) {
     TableState& table = *tables_.Find(planned.definition.name);
     Layout layout = planned.into;
-    if (IsShadow(planned.into) && table.target) {
-      ReplaceCarefully(tables_.target(), *table.target, planned.into, tables_.reject_policy(),
-                       copy.state.plan.Describe());
-      layout = layout.At(table.target->layout);
-    }
+    if (IsShadow(planned.into) && table.target) layout = layout.At(table.target->layout);
     table.target = {std::move(layout), table.target && table.target->adopted};
     table.definition = planned.definition;
     table.phase = TablePhase::kStreaming;

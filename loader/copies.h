@@ -57,8 +57,8 @@ class Copies {
   [[nodiscard]] bool catching_up() const;
   [[nodiscard]] Routes CatchUpRoutes() const;
 
-  // With the catch-up level with the main stream at `position`: publishes copies that are whole there.
-  bool Publish(const Position& position);
+  // With the catch-up level with the main stream: publishes copies that are whole there.
+  bool Publish(const StreamCursor& stream);
 
  private:
   enum class Phase { kPlanning, kPrepared, kCopying, kFinished, kCatchingUp };
@@ -68,6 +68,8 @@ class Copies {
     CopyState state;
     std::optional<Position> high;  // While it is finished and waits for a catch-up.
     std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
+    unsigned refusals = 0;  // Of its rows, when they were to replace the table's.
+    std::chrono::steady_clock::time_point next_try;
   };
 
   void Resume(const std::string& id, CopyState state);
@@ -75,6 +77,9 @@ class Copies {
   void TakePlan(Copy& copy, snapshot::CopyPlan plan);
   void Prepare(const std::string& id, Copy& copy);
   void TakeFailure(const std::string& id, const snapshot::CopyFailed& failure);
+  void ReportFailure(const std::string& id, const Error& error, unsigned failures);
+  bool ReplaceRows(const std::string& id, Copy& copy);
+  void PutOff(const std::string& id, Copy& copy, const StreamCursor& stream);
   void PublishCopy(const Copy& copy);
   void Save(const std::string& id, const Copy& copy);
   void Discard(const std::string& id);

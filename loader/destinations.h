@@ -62,7 +62,7 @@ class Destinations {
   Tables& tables_;
   Routes routes_;
   std::map<TableName, std::vector<Edge>> edges_;  // By both their tables.
-  std::optional<std::set<TableName>> with_rejected_rows_;
+  std::optional<std::map<TableName, std::uint64_t>> with_rejected_rows_;
   std::vector<const Destination*> careful_;
   batch::Arena arena_;
   std::map<TableName, Destination> opened_;

@@ -197,7 +197,7 @@ class Loader {
   bool PublishCopies() {
     const bool is_level = checkpoint_.catch_up->segment == checkpoint_.stream.segment &&
                           !checkpoint_.stream.applied_ahead && !checkpoint_.catch_up->applied_ahead;
-    const bool published = is_level && copies_.Publish(checkpoint_.stream.at.position);
+    const bool published = is_level && copies_.Publish(checkpoint_.stream);
     if (published || copies_.HasNews()) Commit();
     return published;
   }
@@ -340,6 +340,39 @@ bool BecomeOnlyLoader(Target& target, Goal goal, const std::stop_token& stop) {
   return true;
 }
 
+// Returns whether the goal was reached.
+bool AttemptOnce(const Config& config, const LoaderOptions& options, Memory& memory, CopyProgress& progress,
+                 const std::stop_token& stop) {
+  const std::unique_ptr<Target> target = OpenTarget(config);
+  if (!BecomeOnlyLoader(*target, options.goal, stop)) return false;
+  std::optional<Checkpoint> stored;
+  if (const std::optional<std::string> text = target->LoadCheckpoint()) stored = ParseCheckpoint(*text);
+  Config settled = config;
+  if (!stored || (options.goal == Goal::kCaughtUp && !memory.goal_position)) {
+    mysql::Connection source(config.source.address);
+    settled.source.selection.ignore_case = mysql::IgnoresNameCase(source);
+    if (!memory.goal_position) memory.goal_position = mysql::CurrentPosition(source);
+  } else {
+    settled.source.selection.ignore_case = stored->selection.ignore_case;
+  }
+  return Loader(settled, *target, std::move(stored), options, memory, progress).Run(stop);
+}
+
+// A first refusal is no failure yet: the work is done again at once, minding each row.
+bool AttemptUntilCareful(const Config& config, const LoaderOptions& options, Memory& memory, CopyProgress& progress,
+                         const std::stop_token& stop) {
+  while (true) {
+    try {
+      return AttemptOnce(config, options, memory, progress, stop);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kTargetRefused || stop.stop_requested() ||
+          std::exchange(memory.expects_rejections, true))
+        throw;
+      log::Debug("trying again, minding each row: {}", error.what());
+    }
+  }
+}
+
 // For `binlogsync wait` to tell.
 void RecordError(const Config& config, const Error& error) try {
   const std::unique_ptr<Target> target = OpenTarget(config);
@@ -359,25 +392,10 @@ bool RunLoader(const Config& config, const LoaderOptions& options, CopyProgress&
   bool reached = false;
   KeepTrying("loader", options.goal == Goal::kNone ? Persistence::kDaemon : Persistence::kOneShot, stop, [&] {
     try {
-      const std::unique_ptr<Target> target = OpenTarget(config);
-      if (!BecomeOnlyLoader(*target, options.goal, stop)) return;
-      std::optional<Checkpoint> stored;
-      if (const std::optional<std::string> text = target->LoadCheckpoint()) stored = ParseCheckpoint(*text);
-      Config settled = config;
-      if (!stored || (options.goal == Goal::kCaughtUp && !memory.goal_position)) {
-        mysql::Connection source(config.source.address);
-        settled.source.selection.ignore_case = mysql::IgnoresNameCase(source);
-        if (!memory.goal_position) memory.goal_position = mysql::CurrentPosition(source);
-      } else {
-        settled.source.selection.ignore_case = stored->selection.ignore_case;
-      }
-      reached = Loader(settled, *target, std::move(stored), options, memory, progress).Run(stop);
+      reached = AttemptUntilCareful(config, options, memory, progress, stop);
     } catch (const Error& error) {
       if (stop.stop_requested()) return;
       if (IsTransient(error.code())) throw;
-      if (error.code() == ErrorCode::kTargetRefused && !std::exchange(memory.expects_rejections, true)) {
-        throw Error(ErrorCode::kSuperseded, error.what(), "none yet: the loader tries again, minding each row");
-      }
       const bool is_of_rows = error.code() == ErrorCode::kTargetRefused || error.code() == ErrorCode::kKeyCollision ||
                               error.code() == ErrorCode::kSchemaMismatch || error.code() == ErrorCode::kTargetConflict;
       const Error placed =

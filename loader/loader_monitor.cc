@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "common/model/plural.h"
 #include "common/monitor/tracker.h"
 #include "loader/table_checks.h"
 #include "loader/telemetry.h"
@@ -21,6 +22,7 @@ constexpr metrics::Metric kTableCount{"binlogsync_tables", "Followed tables, by 
 constexpr metrics::Metric kCopyShare{"binlogsync_copy_progress_ratio",
                                      "How much of a table's copy is done, by estimate"};
 constexpr metrics::Metric kOpenDrift{"binlogsync_unrepaired_drift_rows", "Drift that no new copy has made up for"};
+constexpr metrics::Metric kSetAside{"binlogsync_set_aside_rows", "Rejected rows that are still set aside"};
 
 constexpr std::size_t kHistorySeconds = 900;
 constexpr std::size_t kMostTablesOnPage = 1000;
@@ -69,13 +71,12 @@ monitor::Heartbeat LoaderMonitor::Assess() {
   if (const auto staging = Staging(); staging && board.epoch != 0 && staging->epoch == board.epoch) {
     backlog = std::max<std::int64_t>(staging->complete_through - board.segment, 0);
   }
-  monitor::StageReport stage = monitor::Tracker::Of(vitals::Stage::kLoader)
-                                   .Assess(backlog > 0, /*is_held_up=*/board.lasting_failure.has_value());
+  monitor::StageReport stage = monitor::Tracker::Of(vitals::Stage::kLoader).Assess(backlog > 0);
   stage.backlog_segments = backlog;
   const std::uint64_t to_copy = board.tables - board.tables_by_state[monitor::table_state::kStreaming];
   if (to_copy > 0 && (stage.state == monitor::state::kIdle || stage.state == monitor::state::kWorking)) {
     stage.state = board.lasting_failure ? monitor::state::kStopped : monitor::state::kCopying;
-    stage.detail = fmt::format("{} of {} tables to copy", to_copy, board.tables);
+    stage.detail = fmt::format("{} of {} to copy", to_copy, Plural(board.tables, "table"));
     stage.error = std::move(board.lasting_failure);
   }
   return {.stage = std::move(stage), .copies = std::move(board.copies)};
@@ -103,6 +104,7 @@ void LoaderMonitor::AddGauges(const monitor::Heartbeat& own, std::vector<metrics
   const Board::Overview board = Board::Get().Look();
   for (const auto& [state, count] : board.tables_by_state) add(kTableCount, count, {{"state", state}});
   if (!board.tables_by_state.empty()) add(kOpenDrift, board.drift_rows);
+  for (const auto& [table, rows] : board.rejected_rows) add(kSetAside, rows, {{"table", table}});
   for (const monitor::TableReport& table : own.copies) {
     if (table.copied_percent)
       add(kCopyShare, static_cast<double>(*table.copied_percent) / 100, {{"table", table.name}});

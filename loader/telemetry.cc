@@ -17,6 +17,7 @@ constexpr metrics::Metric kBatchSeconds{"binlogsync_batch_duration_seconds",
 
 // Longer than a copy's longest backoff, so a failure that is older has not recurred.
 constexpr std::chrono::seconds kFailureStands{40};
+constexpr std::chrono::seconds kRejectedCountLasts{1};
 constexpr std::size_t kMostCopiesShown = 100;
 
 monitor::Tracker& LoaderTracker() { return monitor::Tracker::Of(vitals::Stage::kLoader); }
@@ -31,19 +32,22 @@ std::uint64_t RowsCopiedOf(const std::string& table) {
 }
 
 int Calmness(const monitor::TableReport& table) {
-  if (table.state == table_state::kStreaming) return table.drift_rows > 0 ? 2 : 3;
+  if (table.state == table_state::kStreaming) return table.drift_rows > 0 || table.rejected_rows > 0 ? 2 : 3;
   return table.state == table_state::kWaiting ? 1 : 0;
 }
 
 }  // namespace
 
-monitor::TableReport ReportOf(const TableState& table, const std::map<std::string, std::string>& drift_records) {
+monitor::TableReport ReportOf(const TableState& table, const std::map<std::string, std::string>& drift_records,
+                              const std::map<TableName, std::uint64_t>& rejected_rows) {
+  const auto rejected = rejected_rows.find(table.name);
   const bool streams = table.phase == TablePhase::kStreaming;
   return {.name = table.name.ToString(),
           .target = table.target ? table.target->layout.schema + "." + table.target->layout.name : "",
           .state = streams ? table_state::kStreaming : table_state::kWaiting,
           .reason = streams ? "" : table.stale_reason,
-          .drift_rows = DriftOf(drift_records, table.name.ToString())};
+          .drift_rows = DriftOf(drift_records, table.name.ToString()),
+          .rejected_rows = rejected == rejected_rows.end() ? 0 : rejected->second};
 }
 
 Board& Board::Get() {
@@ -61,10 +65,14 @@ void Board::SetTables(std::vector<monitor::TableReport> tables) {
                                {table_state::kStreaming, 0}};
   overview_.tables = tables_.size();
   overview_.drift_rows = 0;
+  overview_.rejected_rows.clear();
   for (const monitor::TableReport& table : tables_) {
     ++overview_.tables_by_state[table.state];
     overview_.drift_rows += table.drift_rows;
-    if (table.state == table_state::kStreaming) progress_.erase(table.name);
+    if (table.rejected_rows > 0) overview_.rejected_rows[table.name] = table.rejected_rows;
+    if (table.state != table_state::kStreaming) continue;
+    progress_.erase(table.name);
+    failures_.erase(table.name);
   }
 }
 
@@ -90,7 +98,7 @@ monitor::TableReport Board::Live(monitor::TableReport table) const {
     table.error = monitor::Trouble::Of(failed->second.error);
   }
   const auto found = progress_.find(table.name);
-  if (table.state == table_state::kCatchingUp) {
+  if (table.state == table_state::kCatchingUp && !table.error) {
     table.copied_percent = 100;
   } else if (table.state == table_state::kCopying && found != progress_.end()) {
     const auto& [estimated_rows, counted_before, share_done] = found->second;
@@ -170,14 +178,26 @@ bool Telemetry::StoreDrift(Target& target) {
   return std::exchange(drift_, records) != records;
 }
 
+// Returns whether the counts have changed. Copies set rows aside too, in sessions of their own.
+bool Telemetry::CountRejected(Tables& tables) {
+  const monitor::Clock::time_point now = monitor::Clock::now();
+  const bool can_change = tables.reject_policy().limit > 0 || !rejected_.empty();
+  if (rejected_counted_at_ && (!can_change || now - *rejected_counted_at_ < kRejectedCountLasts)) return false;
+  rejected_counted_at_ = now;
+  const auto before = std::exchange(rejected_, tables.target().rejects().Tables());
+  return before != rejected_;
+}
+
 void Telemetry::Publish(Tables& tables, const Copies& copies) {
   const bool has_new_drift = StoreDrift(tables.target());
+  const bool has_new_rejected = CountRejected(tables);
   const std::uint64_t revision = tables.revision() + copies.revision();
-  if (std::exchange(shown_revision_, revision) == revision && copies.empty() && !has_new_drift) return;
+  if (std::exchange(shown_revision_, revision) == revision && copies.empty() && !has_new_drift && !has_new_rejected)
+    return;
   std::vector<monitor::TableReport> reports;
   for (const auto& [name, table] : tables.all()) {
     if (table.phase == TablePhase::kRetired) continue;
-    reports.push_back(ReportOf(table, *drift_));
+    reports.push_back(ReportOf(table, *drift_, rejected_));
     if (table.phase == TablePhase::kStale) reports.back().state = copies.StateOf(name);
   }
   Board::Get().SetTables(std::move(reports));

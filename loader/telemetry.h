@@ -14,7 +14,8 @@ class Copies;
 class Tables;
 
 // A followed table as its stored state shows it.
-monitor::TableReport ReportOf(const TableState& table, const std::map<std::string, std::string>& drift_records);
+monitor::TableReport ReportOf(const TableState& table, const std::map<std::string, std::string>& drift_records,
+                              const std::map<TableName, std::uint64_t>& rejected_rows);
 
 // What this process's loader shows to its monitor. It outlasts the loader's attempts. Thread-safe.
 class Board {
@@ -32,7 +33,8 @@ class Board {
     std::uint64_t tables = 0;
     std::map<std::string, std::uint64_t> tables_by_state;
     std::uint64_t drift_rows = 0;
-    std::vector<monitor::TableReport> copies;  // Those under way or failing.
+    std::map<std::string, std::uint64_t> rejected_rows;  // Of the tables that have any.
+    std::vector<monitor::TableReport> copies;            // Those under way or failing.
     std::optional<monitor::Trouble> lasting_failure;
   };
 
@@ -94,10 +96,13 @@ class Telemetry {
 
   void HoldFirst(std::int64_t time);
   bool StoreDrift(Target& target);
+  bool CountRejected(Tables& tables);
 
   Batch open_;
   std::optional<Batch> committing_;
   std::optional<std::map<std::string, std::string>> drift_;
+  std::map<TableName, std::uint64_t> rejected_;
+  std::optional<monitor::Clock::time_point> rejected_counted_at_;
   std::optional<std::uint64_t> shown_revision_;
 };
 

@@ -12,6 +12,7 @@ class TargetInspector {
   // As Target's. Empty if there is no bookkeeping.
   virtual std::map<std::string, std::string> Load(const std::string& kind) = 0;
   virtual std::optional<std::string> LoadCheckpoint() = 0;
+  virtual std::map<TableName, std::uint64_t> CountRejectedRows() = 0;
 
   // Whatever `use` does is never committed.
   virtual void Try(const std::function<void(TableEditor&)>& use) = 0;

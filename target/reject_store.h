@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "common/model/error.h"
 #include "common/model/table.h"
 
 namespace binlogsync {
@@ -37,8 +39,11 @@ class RejectStore {
   virtual std::optional<Refusal> Attempt(const std::function<void()>& work) = 0;
   // Undoes the writes of `work` in any case.
   virtual void Rehearse(const std::function<void()>& work) = 0;
+  // If `work` throws kTargetRefused, even from within the two above, undoes its writes and returns the error.
+  virtual std::optional<Error> Guard(const std::function<void()>& work) = 0;
 
-  virtual std::set<TableName> Tables() = 0;
+  // The tables that have rows set aside, and how many.
+  virtual std::map<TableName, std::uint64_t> Tables() = 0;
   virtual std::vector<RejectedRow> Load(const TableName& table) = 0;
   virtual std::uint64_t Count() = 0;
   // Keeps others from adding rows until the transaction ends.

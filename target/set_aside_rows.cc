@@ -4,6 +4,7 @@
 
 #include "common/model/cells.h"
 #include "common/model/error.h"
+#include "common/model/plural.h"
 #include "common/model/random_name.h"
 #include "common/service/log.h"
 
@@ -104,12 +105,14 @@ void SetAsideRows::RequireRoom() {
   if (added_.size() <= taken_.size()) return;
   if (!stored_count_) stored_count_ = store_.Count();
   if (*stored_count_ + added_.size() - taken_.size() <= limit_) return;
-  throw Error(ErrorCode::kTargetRefused, DescribeRejection(layout_, added_.back()),
-              fmt::format("change the target column's type or constraint so that it takes the row, or {}",
-                          limit_ == 0 ? "set target.reject_limit to have such rows set aside"
-                                      : fmt::format("raise target.reject_limit, which is reached at {} rows (see "
-                                                    "binlogsync rejected)",
-                                                    limit_)));
+  throw Error(
+      ErrorCode::kTargetRefused, DescribeRejection(layout_, added_.back()),
+      fmt::format("change the target column's type or constraint so that it takes the row, or {}",
+                  limit_ == 0
+                      ? "set target.reject_limit to have such rows set aside"
+                      : fmt::format("raise target.reject_limit, which is {}: it counts the rows set aside before, and "
+                                    "those rejected in this batch or copy, which are set aside only if they all fit",
+                                    limit_)));
 }
 
 void SetAsideRows::Store() {
@@ -118,8 +121,8 @@ void SetAsideRows::Store() {
   RequireRoom();
   if (added_.size() > taken_.size()) {
     store_.Report(layout_.source, added_.size() - taken_.size());
-    log::Warning("{}. Setting aside {} rows; see binlogsync rejected", DescribeRejection(layout_, added_.back()),
-                 added_.size() - taken_.size());
+    log::Warning("{}. Setting aside {}; see binlogsync rejected", DescribeRejection(layout_, added_.back()),
+                 Plural(added_.size() - taken_.size(), "row"));
   }
   if (!taken_.empty()) store_.Remove(taken_);
   for (const RejectedRow& row : added_) store_.Add(layout_.source, row);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/verify/comparison.h"
+#include "common/model/plural.h"
 #include "common/mysql/source.h"
 #include "common/service/log.h"
 #include "snapshot/table_reader.h"
@@ -14,7 +15,7 @@ namespace {
 
 constexpr int kAlignedTries = 5;
 
-Verdict EqualIn(std::uint64_t rows) { return {Verdict::Kind::kEqual, fmt::format("{} rows", rows)}; }
+Verdict EqualIn(std::uint64_t rows) { return {Verdict::Kind::kEqual, Plural(rows, "row")}; }
 
 Verdict Different(std::string detail) { return {Verdict::Kind::kDiffers, std::move(detail)}; }
 
@@ -131,7 +132,7 @@ Verdict Verifier::Compare(const Tell& tell) {
   std::string detail =
       fmt::format("{}{} missing, {} extra", found.are_all_counted ? "" : "at least ", found.missing, found.extra);
   if (!scanner_->layout().key.empty()) detail += fmt::format(", {} changed", found.changed);
-  detail += fmt::format(" of {} rows", checksums.source_rows);
+  detail += " of " + Plural(checksums.source_rows, "row");
   for (const std::string& column : found.columns) {
     detail += (&column == found.columns.data() ? "; they differ in " : ", ") + column;
   }

@@ -12,7 +12,8 @@ BOOST_DESCRIBE_STRUCT(Trouble, (), (code, cause, remedy))
 BOOST_DESCRIBE_STRUCT(StageReport, (),
                       (state, detail, error, position, lag_ms, backlog_bytes, backlog_segments, heartbeat_age_ms,
                        process))
-BOOST_DESCRIBE_STRUCT(TableReport, (), (name, target, state, reason, error, lag_ms, copied_percent, drift_rows))
+BOOST_DESCRIBE_STRUCT(TableReport, (),
+                      (name, target, state, reason, error, lag_ms, copied_percent, drift_rows, rejected_rows))
 BOOST_DESCRIBE_STRUCT(SourceSighting, (), (end, age_ms, clock_us, retention_seconds))
 BOOST_DESCRIBE_STRUCT(Heartbeat, (), (stage, source, copies))
 BOOST_DESCRIBE_STRUCT(PipelineReport, (),

@@ -66,7 +66,8 @@ struct TableReport {
   std::optional<Trouble> error;
   std::optional<std::int64_t> lag_ms;
   std::optional<std::int64_t> copied_percent;
-  std::uint64_t drift_rows = 0;  // Since its last copy.
+  std::uint64_t drift_rows = 0;     // Since its last copy.
+  std::uint64_t rejected_rows = 0;  // Those that are set aside now.
 };
 
 // The source as the miner last saw it.

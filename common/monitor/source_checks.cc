@@ -102,12 +102,16 @@ void CheckDatabaseGrants(mysql::Connection& source, const Grants& grants, const 
   };
   std::vector<std::string> visible;
   for (const mysql::Row& row : source.Query("SHOW DATABASES")) visible.push_back(row.at(0).value_or(""));
+  // The loader does not start without any.
+  const bool sees_any =
+      std::ranges::any_of(visible, [&](const std::string& name) { return selection.ContainsDatabase(name); });
   for (const std::string& pattern : selection.databases) {
     const Selection one{.databases = {pattern}, .ignore_case = selection.ignore_case};
     if (std::ranges::any_of(visible, [&](const std::string& name) { return one.ContainsDatabase(name); })) continue;
     if (pattern.find_first_of("*?") != std::string::npos || grants.Has("SELECT", pattern)) {
-      findings.Warn("source", fmt::format("{} sees no database \"{}\" yet", account, pattern),
-                    "check its spelling and letter case in source.url and source.databases");
+      const std::string text = fmt::format("{} sees no database \"{}\"", account, pattern);
+      const std::string fix = "check its spelling and letter case in source.url and source.databases";
+      sees_any ? findings.Warn("source", text + " yet", fix) : findings.Problem("source", text, fix + ", or create it");
     } else {
       findings.Problem("grants", fmt::format("{} may not read database {}", account, pattern),
                        grant("SELECT, SHOW VIEW, LOCK TABLES", pattern));

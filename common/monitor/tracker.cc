@@ -61,6 +61,7 @@ Tracker& Tracker::Of(vitals::Stage stage) {
 void Tracker::Reached(const Position& position) {
   const std::lock_guard lock(mutex_);
   if (position_ == position) return;
+  has_moved_ = position_.has_value();
   position_ = position;
   Progressed();
 }
@@ -77,11 +78,14 @@ void Tracker::Inherit(const StageReport& earlier) {
   lag_.Inherit(earlier.position.value_or(Position()), Clock::now() - std::chrono::milliseconds(*earlier.lag_ms));
 }
 
-StageReport Tracker::Assess(std::optional<bool> has_backlog, bool is_held_up) {
+StageReport Tracker::Assess(std::optional<bool> has_backlog) {
   Symptoms symptoms{vitals::Read(stage_)};
   const std::lock_guard lock(mutex_);
   const Clock::time_point now = Clock::now();
-  if (position_ && !symptoms.vitals.error && !is_held_up) lag_.Reach(*position_);
+  // An error lets the lag grow on an idle source. But it stands for a moment after its cause is gone, and what has been
+  // stored meanwhile counts.
+  const bool has_moved = std::exchange(has_moved_, false);
+  if (position_ && (has_moved || !symptoms.vitals.error)) lag_.Reach(*position_);
   if (held_ != 0) lag_.Hold(std::chrono::microseconds(held_));
   if (const std::uint64_t steps = steps_; std::exchange(steps_seen_, steps) != steps) progressed_at_ = now;
 

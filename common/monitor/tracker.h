@@ -39,9 +39,8 @@ class Tracker {
   // Takes up the lag of the last process that had this stage, from a heartbeat that has been aged.
   void Inherit(const StageReport& earlier);
 
-  // `has_backlog` is by default whether the stage is behind the source. `is_held_up` stops the lag's clock from being
-  // reset, as an error of the work loop does.
-  StageReport Assess(std::optional<bool> has_backlog = std::nullopt, bool is_held_up = false);
+  // `has_backlog` is by default whether the stage is behind the source.
+  StageReport Assess(std::optional<bool> has_backlog = std::nullopt);
 
  private:
   explicit Tracker(vitals::Stage stage) : stage_(stage) {}
@@ -52,6 +51,7 @@ class Tracker {
 
   std::mutex mutex_;
   std::optional<Position> position_;
+  bool has_moved_ = false;  // Since the last assessment.
   LagClock lag_{Clock::now()};
   std::uint64_t steps_seen_ = 0;
   Clock::time_point progressed_at_ = Clock::now();

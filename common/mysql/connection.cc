@@ -62,7 +62,7 @@ std::string RemedyFor(unsigned number) {
     case CR_CONNECTION_ERROR:
     case CR_CONN_HOST_ERROR:
     case CR_UNKNOWN_HOST: return "check that the server is up and that source.url is right";
-    case 1045: return "check the user and password in source.url, and that the user has REPLICATION SLAVE";
+    case 1045: return "check the user and password in source.url, and that the account may log in from this host";
     case 1044:
     case 1142:
     case 1143:

@@ -57,6 +57,16 @@ std::string Enclosed(std::string_view text, char quote, std::string_view doubled
   return quoted + quote;
 }
 
+// A failure to connect comes with no SQL state, so a missing database shows only in the message.
+std::string RemedyForConnection(const pg_conn* connection, const std::string& message, std::string_view who) {
+  const char* database = PQdb(connection);
+  if (database != nullptr && message.ends_with(fmt::format("database \"{}\" does not exist", database))) {
+    return fmt::format("CREATE DATABASE {} OWNER {}; or correct its name in {}.url", QuoteName(database),
+                       QuoteName(PQuser(connection)), who);
+  }
+  return fmt::format("check that the server is up and that {}.url is right", who);
+}
+
 vitals::Waiting WaitingFor(Role role) { return vitals::Waiting(role == Role::kStaging ? "staging" : "the target"); }
 
 }  // namespace
@@ -110,12 +120,11 @@ ServerError Connection::ErrorOf(const pg_result* result) const {
   const std::string_view who = is_staging ? "staging" : "target";
   const std::string cause = fmt::format("{}: {}", who, message);
   const bool lost_segment = message.starts_with("gang was lost");  // Greenplum gives that no state of its own.
-  const Error error =
-      MayPass(sql_state) || lost_segment || PQstatus(handle_.get()) != CONNECTION_OK
-          ? Error(is_staging ? ErrorCode::kStagingUnavailable : ErrorCode::kTargetUnavailable, cause,
-                  sql_state.empty() ? fmt::format("check that the server is up and that {}.url is right", who) : "")
-          : Error(is_staging ? ErrorCode::kStagingRefused : ErrorCode::kTargetRefused, cause,
-                  sql_state == "42501" ? fmt::format("grant that to the user in {}.url", who) : "");
+  const Error error = MayPass(sql_state) || lost_segment || PQstatus(handle_.get()) != CONNECTION_OK
+                          ? Error(is_staging ? ErrorCode::kStagingUnavailable : ErrorCode::kTargetUnavailable, cause,
+                                  sql_state.empty() ? RemedyForConnection(handle_.get(), message, who) : "")
+                          : Error(is_staging ? ErrorCode::kStagingRefused : ErrorCode::kTargetRefused, cause,
+                                  sql_state == "42501" ? fmt::format("grant that to the user in {}.url", who) : "");
   return {error, sql_state, FieldOf(result, PG_DIAG_MESSAGE_DETAIL)};
 }
 

@@ -21,6 +21,10 @@ class PostgresInspector final : public TargetInspector {
 
   std::optional<std::string> LoadCheckpoint() override { return target_ ? target_->LoadCheckpoint() : std::nullopt; }
 
+  std::map<TableName, std::uint64_t> CountRejectedRows() override {
+    return target_ ? target_->rejects().Tables() : std::map<TableName, std::uint64_t>();
+  }
+
   void Try(const std::function<void(TableEditor&)>& use) override {
     try {
       Open().Settled().Execute("BEGIN");

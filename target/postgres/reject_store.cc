@@ -53,12 +53,29 @@ class PostgresRejectStore final : public RejectStore {
     session_.RollBackTo(savepoint);
   }
 
-  std::set<TableName> Tables() override {
+  std::optional<Error> Guard(const std::function<void()>& work) override {
+    const Session::Savepoint savepoint = session_.Save();
+    session_.Settled().Execute("SAVEPOINT guarded");  // A throw may leave inner savepoints open.
+    try {
+      work();
+      session_.Release();
+      return std::nullopt;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kTargetRefused) throw;
+      session_.Settled().Execute("ROLLBACK TO guarded");
+      session_.RollBackTo(savepoint);
+      return error;
+    }
+  }
+
+  std::map<TableName, std::uint64_t> Tables() override {
     const Result rows = session_.Settled().Run(
-        "SELECT DISTINCT source_database, source_table FROM binlogsync.rejected_rows WHERE pipeline = $1", {pipeline_});
-    std::set<TableName> names;
-    for (int row = 0; row < rows.rows(); ++row) names.insert({rows.Text(row, 0), rows.Text(row, 1)});
-    return names;
+        "SELECT source_database, source_table, count(*) FROM binlogsync.rejected_rows WHERE pipeline = $1 GROUP BY 1, "
+        "2",
+        {pipeline_});
+    std::map<TableName, std::uint64_t> counts;
+    for (int row = 0; row < rows.rows(); ++row) counts[{rows.Text(row, 0), rows.Text(row, 1)}] = rows.Integer(row, 2);
+    return counts;
   }
 
   std::vector<RejectedRow> Load(const TableName& table) override {

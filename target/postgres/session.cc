@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "common/model/plural.h"
 #include "common/service/log.h"
 #include "common/service/vitals.h"
 #include "target/postgres/errors.h"
@@ -16,9 +17,9 @@ void HandleShortfall(Connection& connection, const Step& step, std::uint64_t mis
   if (step.shortfall == Step::Shortfall::kDrift) {
     if (tally != nullptr) tally->Add(metrics::kDrift, {{"table", step.table}}, missing);
     log::Warning(
-        "{}: {} rows that the source changed were missing in the target. To be sure of the rest: "
+        "{}: {} that the source changed {} missing in the target. To be sure of the rest: "
         "binlogsync resync {}",
-        step.table, missing, step.table);
+        step.table, Plural(missing, "row"), missing == 1 ? "was" : "were", step.table);
   }
   if (!step.repair_sql.empty()) connection.Run(step.repair_sql, step.query.params);
 }

@@ -79,6 +79,21 @@ TEST_F(Check, GivesTheTargetsGrants) {
   admin.Execute(Statements(outcome.output, "GRANT .*"));
   pipeline.CatchUp();
   EXPECT_CONTAINS(pipeline.Run({"check"}).output, "Problems: 0");
+
+  Target("REVOKE INSERT, TRUNCATE ON t FROM CURRENT_USER");
+  const std::string revoked = pipeline.Run({"check"}).output;
+  EXPECT_CONTAINS(revoked, "lacks INSERT, TRUNCATE on");
+  admin.Execute(Statements(revoked, "GRANT .*"));
+  EXPECT_CONTAINS(pipeline.Run({"check"}).output, "Problems: 0");
+}
+
+TEST_F(Check, FindsDatabasesThatDoNotExist) {
+  settings.source_url = source.Url("absent");
+  settings.target_url = postgres.Url("absent");
+  Reconfigure();
+  const std::string output = pipeline.Run({"check"}).output;
+  EXPECT_EQ(Matches(output, R"(^PROBLEM +\K\w+)"), (std::vector<std::string>{"source", "target"})) << output;
+  EXPECT_CONTAINS(output, "CREATE DATABASE \"absent\" OWNER");
 }
 
 TEST_F(Check, ReportsEachServerThatIsAwayAndNoPassword) {

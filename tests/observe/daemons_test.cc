@@ -162,6 +162,34 @@ TEST_F(Observed, LagGrowsWhileTheMinerIsSilentOrDeadOrTheSourceIsAway) {
   ASSERT_SOON(Lag() == 0);
 }
 
+TEST_F(Observed, ARefusedCopyHoldsUpOnlyItsTableAndRowsSetAsideShow) {
+  Source(
+      "CREATE TABLE j (id INT PRIMARY KEY); CREATE TABLE k (id INT PRIMARY KEY); INSERT INTO j VALUES (1), (2), (3)");
+  settings.target = {"reject_limit: 1"};
+  Reconfigure();
+  pipeline.Start();
+  pipeline.Wait();
+  Target("DELETE FROM j WHERE id > 1; ALTER TABLE j ADD CONSTRAINT few CHECK (id < 2)");
+  pipeline.Run({"resync", "j"});
+  EXPECT_EQ(AwaitStatus(".tables[0] | .error.code, .copied_percent", "target_refusednull"), 1);
+  Source("INSERT INTO k VALUES (1)");
+  ASSERT_SOON(Target("TABLE k") == "1" && Metric("errors_total.code=.target_refused") > 2);
+  AwaitStatus(".state, .lag_ms", "stopped0");
+  EXPECT_EQ(Target("TABLE j"), "1");
+  Target("DELETE FROM k");
+  pipeline.Run({"resync", "k"});
+  ASSERT_SOON(Target("TABLE k") == "1");
+  pipeline.Stop();
+  pipeline.Start();
+
+  Source("DELETE FROM j WHERE id = 3");
+  EXPECT_EQ(AwaitStatus(".healthy, .tables[].rejected_rows", "true10"), 0);
+  pipeline.Stop();
+  pipeline.Start();
+  AwaitStatus(".state", "idle");
+  ASSERT_SOON(Metric("set_aside_rows") == 1);
+}
+
 TEST_F(Observed, AnOldBacklogShowsFromTheStart) {
   Source("CREATE TABLE t (id INT PRIMARY KEY)");
   pipeline.CatchUp();

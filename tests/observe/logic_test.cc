@@ -82,6 +82,23 @@ TEST_F(LagClockTest, FollowsALongBacklog) {
   EXPECT_EQ(LagAt(10000), 5999);
 }
 
+TEST(LagOfAStage, CountsWhatIsStoredWhileAnErrorStands) {
+  const auto at = [](std::uint64_t offset) { return Position{.file = "bin.000001", .offset = offset}; };
+  const vitals::WorkLoop loop(vitals::Stage::kLoader);
+  monitor::Tracker& tracker = monitor::Tracker::Of(vitals::Stage::kLoader);
+  tracker.Reached(at(100));
+  tracker.Sight({.end = at(100), .age_ms = 601'000});
+  tracker.Assess();
+  vitals::Failed(Error(ErrorCode::kTargetRefused, "no grant"));
+  tracker.Sight({.end = at(200), .age_ms = 600'000});
+  tracker.Sight({.end = at(200)});
+  EXPECT_GE(tracker.Assess().lag_ms, 600'000);
+  tracker.Reached(at(200));
+  tracker.Sight({.end = at(300)});
+  EXPECT_LT(tracker.Assess().lag_ms.value_or(INT64_MAX), 300'000);
+  vitals::Working();
+}
+
 TEST(Diagnosis, TellsIdleFromStuck) {
   const std::vector<std::pair<monitor::Symptoms, std::string>> cases{
       {{}, "starting"},

@@ -25,6 +25,7 @@ tests:
       - {series: 'binlogsync_tables{pipeline="well", state="streaming"}', values: 9x400}
       - {series: 'binlogsync_unrepaired_drift_rows{pipeline="ill"}', values: 0 3x9 0x9}
       - {series: 'binlogsync_unrepaired_drift_rows{pipeline="well"}', values: 0x400}
+      - {series: 'binlogsync_set_aside_rows{pipeline="ill", table="shop.t"}', values: 2x5 stale}
       - {series: 'binlogsync_altered_values_total{pipeline="ill", table="shop.t"}', values: 1x99 2x99}
     alert_rule_test:
       - {alertname: BinlogsyncDown, eval_time: 1m}
@@ -73,6 +74,12 @@ tests:
           - exp_labels: {severity: warning, pipeline: ill}
             exp_annotations: {summary: 3 rows that ill had to change were missing in the target}
       - {alertname: BinlogsyncDrift, eval_time: 15m}
+      - alertname: BinlogsyncRowsSetAside
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: warning, pipeline: ill, table: shop.t}
+            exp_annotations: {summary: The target lacks rows of shop.t that it rejected (2)}
+      - {alertname: BinlogsyncRowsSetAside, eval_time: 15m}
       - alertname: BinlogsyncValuesAltered
         eval_time: 1m
         exp_alerts: &altered

@@ -36,6 +36,7 @@ TEST_P(Rejected, StopsTheStreamAtTheRowAndResumes) {
   AwaitLog(".t: the target rejects the row with key (77) from " + position + ": new row");
   EXPECT_HAS(pipeline->Log(), "\"small\"");
   EXPECT_EQ(pipeline->Log().find(", 4242"), std::string::npos);
+  EXPECT_EQ(pipeline->Log().find("superseded"), std::string::npos);
   Target("ALTER TABLE t DROP CONSTRAINT small");
   pipeline->Wait();
   Command({"verify"}, 0);
@@ -55,8 +56,10 @@ TEST_P(Rejected, StopsACopyAtTheRow) {
   Configure({"reject_limit: 1"});
   pipeline->CatchUp();
   EXPECT_EQ(Aside("key"), "(3)");
+  EXPECT_HAS(Command({"verify"}, 1), "t: 1 row set aside; fix the target, then run binlogsync rejected --retry");
   Target("ALTER TABLE t DROP CONSTRAINT few");
-  ExpectRetryMakesEqual();
+  EXPECT_HAS(Command({"rejected", "--retry"}, 0), "1 row applied\n0 rows are set aside");
+  Command({"verify"}, 0);
 }
 
 TEST_P(Rejected, AreSetAsideWholeAndKeptUpUntilTheLimit) {

@@ -33,10 +33,10 @@ TEST_P(Verify, NamesKeysAndColumnsThenRepairs) {
        {"t: key (a, 1) missing in the target\n", "t: key (B, 1) differs in a, b\n", "t: key (_, 1) differs in c\n",
         "t: key (z, 2) extra in the target\n", "t: differs: 1 missing, 1 extra, 2 changed of 4 rows\n",
         "bag: differs: 1 missing, 1 extra of 4 rows; they differ in b\n", "doubled: differs: 0 missing, 2 extra",
-        "gone: differs", "unlogged: differs", "1 tables equal, 5 different"}) {
+        "gone: differs", "unlogged: differs", "1 table equal, 5 different"}) {
     EXPECT_HAS(report, line);
   }
-  EXPECT_EQ(Command({"verify", "fi*"}, 0), "fine: equal: 0 rows\n1 tables equal, 0 different, 0 not known\n");
+  EXPECT_EQ(Command({"verify", "fi*"}, 0), "fine: equal: 0 rows\n1 table equal, 0 different, 0 not known\n");
   EXPECT_HAS(Command({"verify", "nothing"}, 2), "no selected table matches");
 
   pipeline->Start();
