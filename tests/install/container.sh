@@ -270,7 +270,7 @@ status_and_metrics() {
   curl -fsS http://127.0.0.1:9762/ | grep -i '<!doctype html' >/dev/null
   staging_is_the_services
 
-  systemctl stop mariadb
+  systemctl stop mariadb.socket mariadb # The miner would start it again through the socket.
   eventually has binlog_miner StatusText '.*source_unavailable.*'
   systemctl start mariadb
   replicates shop dw2
