@@ -86,9 +86,8 @@ Position FindStart(mysql::Connection& source, const Config::Source::Start& start
 void AdoptAsTheyAre(Tables& tables) {
   for (auto& [name, table] : tables.all()) {
     if (table.phase != TablePhase::kStale || !table.definition) continue;
-    const Config& config = tables.config();
-    if (SettingsOf(config, name).existing.value_or(config.target.existing) == ExistingTables::kTruncate) continue;
     Layout layout = tables.WantedLayout(*table.definition);
+    if (ExistingPolicy(tables.config(), layout) == ExistingTables::kTruncate) continue;
     TableEditor& editor = tables.target().editor();
     if (layout.name == LowerName(name.table) && editor.Examine(layout) == Occupancy::kAbsent) layout.name = name.table;
     if (editor.Examine(layout) == Occupancy::kAbsent) {

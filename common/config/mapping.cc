@@ -55,13 +55,6 @@ std::string ActualCharset(const Column& column, const std::string& of_column, co
   return charset == column.charset ? "" : charset;
 }
 
-std::optional<std::uint32_t> PlaceInLayout(const Layout& layout, std::optional<std::size_t> source_place) {
-  const auto found =
-      std::ranges::find_if(layout.columns, [&](const LayoutColumn& each) { return each.source_place == source_place; });
-  if (found == layout.columns.end()) return std::nullopt;
-  return static_cast<std::uint32_t>(found - layout.columns.begin());
-}
-
 std::vector<LayoutColumn> MapColumns(const Config& config, const Table& table, const std::string& inherited_charset) {
   const TableConfig& settings = SettingsOf(config, table.name);
   std::set<std::optional<std::size_t>> excluded;
@@ -94,7 +87,7 @@ std::vector<LayoutColumn> MapColumns(const Config& config, const Table& table, c
 std::vector<std::uint32_t> MapKey(const Layout& layout, const Table& table) {
   std::vector<std::uint32_t> key;
   for (const std::size_t source_place : table.Key()) {
-    const std::optional<std::uint32_t> place = PlaceInLayout(layout, source_place);
+    const std::optional<std::uint32_t> place = layout.PlaceOf(source_place);
     if (!place) {
       throw Error(ErrorCode::kConfig,
                   fmt::format("column {} is part of the key of {}, so it cannot be left out",
@@ -112,7 +105,8 @@ std::vector<std::vector<std::uint32_t>> MapIndexes(const Layout& layout, const T
     if (index.kind != IndexKind::kUnique && index.kind != IndexKind::kPlain) continue;
     std::vector<std::uint32_t> places;
     for (const IndexPart& part : index.parts) {
-      if (const auto place = PlaceInLayout(layout, table.FindColumn(part.column))) places.push_back(*place);
+      const std::optional<std::size_t> source_place = table.FindColumn(part.column);
+      if (const auto place = source_place ? layout.PlaceOf(*source_place) : std::nullopt) places.push_back(*place);
     }
     const bool is_new = places != layout.key && std::ranges::find(indexes, places) == indexes.end();
     if (is_new && places.size() == index.parts.size()) indexes.push_back(std::move(places));
