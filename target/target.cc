@@ -11,7 +11,10 @@ std::string NameForKept(const std::string& name) { return name + "_dropped_" + R
 
 std::unique_ptr<Target> OpenTarget(const Config& config) { return postgres::OpenPostgresTarget(config); }
 
-std::unique_ptr<BulkLoader> OpenBulkLoader(const Config& config) { return postgres::OpenPostgresBulkLoader(config); }
+std::unique_ptr<BulkLoader> OpenBulkLoader(const Config& config, WriteMode mode) {
+  if (mode != WriteMode::kInsert) throw Error(ErrorCode::kConfig, "this target takes only inserts");
+  return postgres::OpenPostgresBulkLoader(config);
+}
 
 std::unique_ptr<ReadBack> OpenReadBack(const Config& config) { return postgres::OpenPostgresReadBack(config); }
 

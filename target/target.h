@@ -51,6 +51,10 @@ class TableWriter {
   virtual void Lookup(const RowLookup& lookup, const std::function<bool(std::vector<std::string>&)>& visit) = 0;
 };
 
+// What a BulkLoader does with a row whose key the table has: refuses it, sets the layout's columns in the row that is
+// there, or puts it in that row's place. The key is the target table's own, and the last row for a key wins.
+enum class WriteMode { kInsert, kUpsert, kReplace };
+
 // Fills tables that no reader relies on yet, over a connection of its own.
 class BulkLoader {
  public:
@@ -157,6 +161,10 @@ class Target {
   virtual void RecordAltered(const TableName& table, std::span<const AlteredValue> altered) = 0;
   virtual void ForgetAltered(const TableName& table) = 0;
 
+  // Runs a statement of the user's after the queued writes, and returns its rows as text.
+  using TextRows = std::vector<std::vector<std::optional<std::string>>>;
+  virtual TextRows RunSql(const std::string& statement) = 0;
+
   // Starts on the queued writes once the earlier ones are done.
   virtual void Send() = 0;
 
@@ -175,6 +183,6 @@ class Target {
 // Creates the bookkeeping if it is missing.
 std::unique_ptr<Target> OpenTarget(const Config& config);
 
-std::unique_ptr<BulkLoader> OpenBulkLoader(const Config& config);
+std::unique_ptr<BulkLoader> OpenBulkLoader(const Config& config, WriteMode mode = WriteMode::kInsert);
 
 }  // namespace binlogsync

@@ -22,6 +22,8 @@ enum class ExistingTables { kRefuse, kTruncate, kAdopt };
 // What to do in the target when the source drops a table or a column.
 enum class OnDrop { kDrop, kKeep };
 
+enum class TargetKind { kPostgres, kMysql, kOdbc, kFiles };
+
 struct ColumnConfig {
   std::string type;
   std::string actual_charset;
@@ -67,8 +69,13 @@ struct Config {
   } staging;
 
   struct Target {
-    std::string connection;  // For libpq, password included.
-    std::string schema;      // Empty means a schema named after each database.
+    TargetKind kind = TargetKind::kPostgres;
+    std::string connection;                // For libpq or ODBC, password included.
+    mysql::Address address;                // Of a MySQL target.
+    std::string database;                  // Likewise: where its bookkeeping is, if the URL names one.
+    std::string dialect;                   // Of an ODBC target. Empty asks the driver.
+    std::vector<std::string> session_sql;  // The user's statements for each new connection.
+    std::string schema;                    // Empty means a schema named after each database.
     bool lowercase = false;
     bool indexes = false;
     bool zero_dates_as_null = false;

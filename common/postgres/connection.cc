@@ -134,9 +134,9 @@ Result Connection::Checked(pg_result* result) const {
   return owned;
 }
 
-void Connection::Execute(const std::string& sql) {
+Result Connection::Execute(const std::string& sql) {
   const vitals::Waiting waiting = WaitingFor(role_);
-  Checked(PQexec(handle_.get(), sql.c_str()));
+  return Checked(PQexec(handle_.get(), sql.c_str()));
 }
 
 Result Connection::Run(const std::string& sql, const std::vector<Param>& params) {

@@ -91,8 +91,8 @@ class Connection {
   // `connection` is a libpq URL or keyword string.
   Connection(const std::string& connection, Role role);
 
-  // Any number of statements, with no parameters and no result.
-  void Execute(const std::string& sql);
+  // Any number of statements, with no parameters. The rows are the last one's, as text.
+  Result Execute(const std::string& sql);
 
   // One statement, planned afresh.
   Result Run(const std::string& sql, const std::vector<Param>& params = {});

@@ -73,6 +73,17 @@ class PostgresTarget final : public Target {
     upkeep_.Hasten();
   }
 
+  TextRows RunSql(const std::string& statement) override {
+    const Result result = session_.InTransaction().Execute(statement);
+    TextRows rows(result.rows());
+    for (int row = 0; row < result.rows(); ++row) {
+      for (int column = 0; column < result.columns(); ++column) {
+        rows[row].push_back(result.IsNull(row, column) ? std::nullopt : std::optional(result.Text(row, column)));
+      }
+    }
+    return rows;
+  }
+
   void Send() override { session_.Send(); }
 
   void Commit(std::optional<std::string> checkpoint) override {
