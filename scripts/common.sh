@@ -62,3 +62,19 @@ install_mysql() {
   say "installing $1 into $prefix"
   micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge "${packages[@]}" >&2
 }
+
+# Installs all that the tests run against, as far as it can be had.
+install_test_servers() {
+  install_servers
+  install_packages curl jq
+  local flavour
+  unavailable=()
+  for flavour in mysql5.7 mysql8.0 mysql8.4 mysql9; do
+    install_mysql "$flavour" || unavailable+=("$flavour")
+  done
+}
+
+say_what_was_not_tested() {
+  ((${#unavailable[@]} > 0)) || return 0
+  say "not available, so not tested: ${unavailable[*]} (they are installed from conda-forge when micromamba is on PATH)"
+}
