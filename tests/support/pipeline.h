@@ -51,6 +51,8 @@ class Pipeline {
   // With SIGTERM. Throws unless each daemon then exits with 0.
   void Stop();
 
+  [[nodiscard]] pid_t ProcessId(Daemon daemon) const { return daemons_.at(daemon).id(); }
+
   // All that the daemons have logged.
   [[nodiscard]] std::string Log() const { return ReadFile(files_ / "daemons.log"); }
 

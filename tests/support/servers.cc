@@ -26,20 +26,6 @@ std::filesystem::path CacheDirectory() {
   return (home == nullptr ? std::filesystem::temp_directory_path() : home) / ".cache/binlogsync";
 }
 
-// Below the range that the kernel gives to outgoing connections, so that none takes the port of a server that is down.
-std::uint16_t FreePort() {
-  std::random_device random;
-  for (;;) {
-    const auto port = std::uniform_int_distribution<std::uint16_t>(10000, 32000)(random);
-    const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    const int probe = socket(AF_INET, SOCK_STREAM, 0);
-    if (probe < 0) throw std::runtime_error("cannot open a socket");
-    const bool is_free = bind(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
-    close(probe);
-    if (is_free) return port;
-  }
-}
-
 // Empty if it is not installed.
 std::string MySqlProgram(Flavour flavour, std::string_view mysql_name, std::string_view mariadb_name) {
   if (flavour == Flavour::kMariaDb) return FindProgram(mariadb_name, {"/usr/sbin", "/usr/bin"}).value_or("");
@@ -63,6 +49,20 @@ Options Concatenated(Options first, const Options& second) {
 }
 
 }  // namespace
+
+// Below the range that the kernel gives to outgoing connections, so that none takes the port of a server that is down.
+std::uint16_t FreePort() {
+  std::random_device random;
+  for (;;) {
+    const auto port = std::uniform_int_distribution<std::uint16_t>(10000, 32000)(random);
+    const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    const int probe = socket(AF_INET, SOCK_STREAM, 0);
+    if (probe < 0) throw std::runtime_error("cannot open a socket");
+    const bool is_free = bind(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+    close(probe);
+    if (is_free) return port;
+  }
+}
 
 std::string ToString(Flavour flavour) {
   constexpr std::array kNames{"mysql5.7", "mysql8.0", "mysql8.4", "mysql9", "mariadb"};

@@ -55,6 +55,9 @@ using Options = std::vector<std::string>;
 // Turns GTIDs on; nothing for MariaDB, which always has them.
 Options GtidOptions(Flavour flavour);
 
+// A loopback port that nothing listens on.
+std::uint16_t FreePort();
+
 // What the two kinds of server share.
 class Server {
  public:
