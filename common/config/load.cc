@@ -193,10 +193,18 @@ std::filesystem::path DefaultStateDirectory(const std::string& name, const Sourc
                                             PostgresParameters target) {
   target.try_emplace("port", "5432");
   target.try_emplace("dbname", target["user"]);
-  const std::string ends = fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", source.address.host, source.address.port,
-                                       source.address.socket, source.database, target["service"], target["host"],
-                                       target["hostaddr"], target["port"], target["dbname"]);
-  return StateHome() / "binlogsync" / fmt::format("{}-{:016x}", name, XXH3_64bits(ends.data(), ends.size()));
+  // Each listed host gives a name, so that a host may join the list at any place.
+  std::filesystem::path first;
+  for (const mysql::Address& address : source.address.EachHost()) {
+    const std::string ends =
+        fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", address.host, address.port, address.socket, source.database,
+                    target["service"], target["host"], target["hostaddr"], target["port"], target["dbname"]);
+    std::filesystem::path path =
+        StateHome() / "binlogsync" / fmt::format("{}-{:016x}", name, XXH3_64bits(ends.data(), ends.size()));
+    if (std::error_code ignored; std::filesystem::exists(path, ignored)) return path;
+    if (first.empty()) first = path;
+  }
+  return first;
 }
 
 void SetServers(Config& config, const SourceUrl& source, const PostgresParameters& target) {

@@ -71,6 +71,36 @@ void ReadSourceParameters(const boost::urls::url_view& url, mysql::Address& addr
   address.tls_ca = parameters["ssl-ca"];
   if (!address.tls_ca.empty()) address.tls = mysql::TlsMode::kVerifyIdentity;
   if (parameters.contains("ssl-mode")) address.tls = ParseTlsMode(parameters["ssl-mode"]);
+  if (!address.tls_ca.empty() && address.tls == mysql::TlsMode::kDisabled) {
+    throw Error(ErrorCode::kConfig, "the URL has an ssl-ca, which ssl-mode=disabled would ignore",
+                "keep one of the two");
+  }
+}
+
+mysql::Host HostOf(const boost::urls::authority_view& authority) {
+  mysql::Host host{authority.host_address()};
+  if (!authority.has_port()) return host;
+  host.port = authority.port_number();
+  if (host.port == 0 || std::to_string(host.port) != authority.port()) {
+    RefuseUrl("the URL's port is not a number from 1 to 65535", kSourceForm);
+  }
+  return host;
+}
+
+// A list of hosts is no URL syntax, so all but the first are cut out of `url`.
+std::vector<mysql::Host> TakeMoreHosts(std::string& url) {
+  const std::size_t at = url.rfind('@');
+  const std::size_t begin = at == std::string::npos ? url.find("://") + 3 : at + 1;
+  std::size_t end = std::min(url.find_first_of("/?#", begin), url.size());
+  std::vector<mysql::Host> hosts;
+  for (std::size_t comma = 0; (comma = url.rfind(',', end - 1)) != std::string::npos && comma >= begin; end = comma) {
+    const std::string text = url.substr(comma + 1, end - comma - 1);
+    const auto authority = boost::urls::parse_authority(text);
+    if (!authority || authority->encoded_host().empty()) RefuseUrl("the URL's list of hosts is malformed", kSourceForm);
+    hosts.insert(hosts.begin(), HostOf(*authority));
+    url.erase(comma, end - comma);
+  }
+  return hosts;
 }
 
 // `refuse` throws, given the end of a sentence about the text.
@@ -98,19 +128,23 @@ SourceUrl ParseSourceUrl(std::string_view url) {
     RefuseUrl("the URL does not start with mysql://", kSourceForm);
   }
   RequireDelimitedPassword(url, kSourceForm);
-  const std::string ascii =
+  std::string ascii =
       Escaped(url, [](std::string_view rest) { return static_cast<unsigned char>(rest.front()) >= 0x80; });
+  if (ascii.find("%00") != std::string::npos) RefuseUrl("the URL is malformed", kSourceForm);
+  const std::vector<mysql::Host> more_hosts = TakeMoreHosts(ascii);
   const auto parsed = boost::urls::parse_absolute_uri(ascii);
-  if (!parsed || ascii.find("%00") != std::string::npos) RefuseUrl("the URL is malformed", kSourceForm);
+  if (!parsed) RefuseUrl("the URL is malformed", kSourceForm);
 
-  SourceUrl source{{.host = parsed->host_address(), .user = parsed->user(), .password = parsed->password()}};
-  if (parsed->has_port()) {
-    source.address.port = parsed->port_number();
-    if (source.address.port == 0 || std::to_string(source.address.port) != parsed->port()) {
-      RefuseUrl("the URL's port is not a number from 1 to 65535", kSourceForm);
-    }
-  }
+  const mysql::Host first = HostOf(parsed->authority());
+  SourceUrl source{{.host = first.name,
+                    .port = first.port,
+                    .user = parsed->user(),
+                    .password = parsed->password(),
+                    .more_hosts = more_hosts}};
   ReadSourceParameters(*parsed, source.address);
+  if (!more_hosts.empty() && !source.address.socket.empty()) {
+    throw Error(ErrorCode::kConfig, "the URL has both a socket and a list of hosts", "keep one of the two");
+  }
   if (source.address.user.empty()) RefuseUrl("the URL names no user", kSourceForm);
   if (source.address.host.empty() && source.address.socket.empty()) RefuseUrl("the URL names no host", kSourceForm);
   for (const auto& segment : parsed->encoded_segments()) {

@@ -14,7 +14,7 @@ struct SourceUrl {
   std::string database;  // Empty if the URL names none.
 };
 
-// mysql://user:password@host:port/database?socket=...&ssl-mode=...&ssl-ca=...
+// mysql://user:password@host:port,host:port/database?socket=...&ssl-mode=...&ssl-ca=...
 SourceUrl ParseSourceUrl(std::string_view url);
 
 // By libpq's keywords: "host", "dbname", "password".
