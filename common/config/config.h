@@ -107,6 +107,11 @@ struct Config {
     std::optional<Endpoint> loader = Endpoint{"127.0.0.1", 9762};
   } metrics;
 
+  struct Timeouts {
+    std::chrono::milliseconds silence{30'000};  // Of a server that is waited for.
+    std::chrono::milliseconds takeover{3'000};  // The silence of a miner or loader after which a standby takes over.
+  } timeouts;
+
   struct Mysql2pgsql {
     std::uint64_t ignored_errors = 0;  // Rows of each table that may be refused.
   } mysql2pgsql;
