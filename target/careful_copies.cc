@@ -24,6 +24,12 @@ class CarefulBulkLoader final : public BulkLoader {
     writer_->Write({.inserted = {rows.begin(), rows.end()}});
   }
 
+  // The rows that the target rejects are set aside.
+  std::optional<Refusal> TryWrite(std::span<const std::string_view> rows) override {
+    Write(rows);
+    return std::nullopt;
+  }
+
   void RecordAltered(std::span<const AlteredValue> altered) override { target_->RecordAltered(source_, altered); }
 
   void Commit() override {

@@ -64,6 +64,8 @@ class BulkLoader {
   // that record exists. The encoder lives until Commit.
   virtual RowEncoder& Begin(const Layout& into, const std::string& kind, const std::string& receipt) = 0;
   virtual void Write(std::span<const std::string_view> rows) = 0;
+  // Writes and waits. If the target rejects one of the rows, undoes them all, says why, and the transaction goes on.
+  virtual std::optional<Refusal> TryWrite(std::span<const std::string_view> rows) = 0;
   virtual void RecordAltered(std::span<const AlteredValue> altered) = 0;
   virtual void Commit() = 0;
 
@@ -90,6 +92,14 @@ struct StandingTable {
   bool operator==(const StandingTable&) const = default;
 };
 
+// What a copy job has to know of a table that it may not have made.
+struct TableFacts {
+  std::string sql_name;  // Qualified and quoted, for the user's own statements. Set for an absent table too.
+  std::vector<std::string> columns;  // In order. Empty if the table is absent, or takes any columns, as a file does.
+  bool has_key = false;              // A primary or unique key for kUpsert to go by.
+  bool can_roll_back = true;         // Whether rows that a BulkLoader did not commit are gone. Not so with MyISAM.
+};
+
 // Creates, changes and drops tables in its Target's transaction. What the user attached to a table stays, or the change
 // fails with kTargetConflict and names it.
 class TableEditor {
@@ -97,6 +107,7 @@ class TableEditor {
   virtual ~TableEditor() = default;
 
   virtual Occupancy Examine(const Layout& table) = 0;
+  virtual TableFacts FactsOf(const Layout& table) = 0;
 
   // With no key or index yet. A column takes its type from `like` if it is mapped there as it is here.
   virtual void Create(const Layout& table, const StandingTable* like) = 0;
@@ -105,6 +116,8 @@ class TableEditor {
   // Throws kTargetConflict unless the user's table can take the rows.
   virtual void CheckAdoptable(const Layout& table) = 0;
   virtual void Adopt(const Layout& table) = 0;
+  // Makes a table that was created or adopted foreign.
+  virtual void Disown(const Layout& table) = 0;
 
   // Whether the name is that of a table which was neither created nor adopted here.
   virtual bool IsForeign(const Layout& table) = 0;

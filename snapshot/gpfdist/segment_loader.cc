@@ -58,6 +58,13 @@ class SegmentLoaders::Loader final : public BulkLoader {
     rows_sent_ += rows.size();
   }
 
+  // The segments do not say which rows are at fault, so a rejection ends the transaction.
+  std::optional<binlogsync::Refusal> TryWrite(std::span<const std::string_view> rows) override {
+    Write(rows);
+    EndInsert();
+    return std::nullopt;
+  }
+
   void RecordAltered(std::span<const AlteredValue> altered) override {
     EndInsert();
     Run(postgres::AlteredValuesStep(loaders_.config_.name, source_, altered));

@@ -5,6 +5,7 @@
 #include "target/postgres/bookkeeping.h"
 #include "target/postgres/errors.h"
 #include "target/postgres/indexes.h"
+#include "target/postgres/reject_store.h"
 #include "target/postgres/row_buffers.h"
 
 namespace binlogsync::postgres {
@@ -29,6 +30,23 @@ class PostgresBulkLoader final : public BulkLoader {
 
   void Write(std::span<const std::string_view> rows) override {
     Explaining([&] { CanCopyInto(table_) ? Copy(rows) : Insert(rows); });
+  }
+
+  std::optional<Refusal> TryWrite(std::span<const std::string_view> rows) override {
+    Explaining([&] { EndCopy(); });
+    connection_.Execute("SAVEPOINT trial");
+    try {
+      Write(rows);
+      Explaining([&] { EndCopy(); });
+    } catch (const Error& error) {
+      const std::optional<Refusal> refusal = RefusalOf(error, connection_.last_sql_state());
+      if (!refusal) throw;
+      copying_ = false;
+      connection_.Execute("ROLLBACK TO trial; RELEASE trial");
+      return refusal;
+    }
+    connection_.Execute("RELEASE trial");
+    return std::nullopt;
   }
 
   void RecordAltered(std::span<const AlteredValue> altered) override {

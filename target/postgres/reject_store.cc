@@ -36,14 +36,10 @@ class PostgresRejectStore final : public RejectStore {
       session_.Release();
       return std::nullopt;
     } catch (const Error& error) {
-      const std::string state = connection.last_sql_state();
-      if (error.code() != ErrorCode::kTargetRefused || !IsFaultOfRow(state)) throw;
+      const std::optional<Refusal> refusal = RefusalOf(error, connection.last_sql_state());
+      if (!refusal) throw;
       session_.RollBackTo(savepoint);
-      constexpr std::string_view kLead = "target: ";
-      const std::string cause = error.what();
-      const std::size_t lead = cause.find(kLead);
-      return Refusal{cause.substr(lead == std::string::npos ? 0 : lead + kLead.size()),
-                     state == "23505" || state == "23P01"};
+      return refusal;
     }
   }
 
@@ -165,6 +161,15 @@ class PostgresRejectStore final : public RejectStore {
 };
 
 }  // namespace
+
+std::optional<Refusal> RefusalOf(const Error& error, const std::string& sql_state) {
+  if (error.code() != ErrorCode::kTargetRefused || !IsFaultOfRow(sql_state)) return std::nullopt;
+  constexpr std::string_view kLead = "target: ";
+  const std::string cause = error.what();
+  const std::size_t lead = cause.find(kLead);
+  return Refusal{cause.substr(lead == std::string::npos ? 0 : lead + kLead.size()),
+                 sql_state == "23505" || sql_state == "23P01"};
+}
 
 void CreateRejectedRows(Connection& connection) {
   connection.Execute(fmt::format(

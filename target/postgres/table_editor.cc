@@ -164,6 +164,16 @@ class PostgresTableEditor final : public TableEditor {
     return rows.rows() == 0 ? Occupancy::kEmpty : Occupancy::kHasRows;
   }
 
+  TableFacts FactsOf(const Layout& table) override {
+    Connection& connection = session_.Settled();
+    const ActualTable actual = ReadActualTable(connection, table);
+    TableFacts facts{actual.sql_name};
+    for (const ActualColumn& column : actual.columns) facts.columns.push_back(column.name);
+    facts.has_key =
+        connection.Run("SELECT FROM pg_index WHERE indrelid = $1::oid AND indisunique", {actual.oid}).rows() > 0;
+    return facts;
+  }
+
   void Create(const Layout& table, const StandingTable* like) override {
     Edit(table, [&](Connection& connection) {
       CreateTable(connection, table, like, like == nullptr ? nullptr : &like->layout);
@@ -172,6 +182,10 @@ class PostgresTableEditor final : public TableEditor {
 
   void Adopt(const Layout& table) override {
     session_.InTransaction().Run("INSERT INTO binlogsync.owned_tables VALUES ($1::regclass)", {SqlName(table)});
+  }
+
+  void Disown(const Layout& table) override {
+    session_.InTransaction().Run("DELETE FROM binlogsync.owned_tables WHERE relation = $1::regclass", {SqlName(table)});
   }
 
   bool IsForeign(const Layout& table) override {
