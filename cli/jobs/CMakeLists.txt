@@ -1,0 +1,1 @@
+binlogsync_module(jobs snapshot config service PkgConfig::xxhash)
