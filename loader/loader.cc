@@ -132,6 +132,7 @@ class Loader {
     if (overlap_end != nullptr && checkpoint_.stream.applied().Includes(*overlap_end)) tables_.SetOverlapEnd({});
     checkpoint_.stale_tables = tables_.stale_count();
     if (!copies_.catching_up()) checkpoint_.catch_up.reset();
+    target_.NotePosition(checkpoint_.stream.applied());
     target_.Commit(Serialize(checkpoint_));
     tables_.telemetry().Committed(checkpoint_);
     const Position committed = std::exchange(committing_, checkpoint_.stream.applied());

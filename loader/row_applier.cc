@@ -43,6 +43,11 @@ std::optional<RowOperation> OnCurrentRows(RowOperation logged, const Value& end_
   throw Unfollowable{kind, destination.route.definition->name, std::move(reason)};
 }
 
+void RequireRows(const Destination& destination) {
+  if (destination.writer->RequireRows()) return;
+  GiveUp(destination, Unfollowable::Kind::kIncomplete, "its rows are logged in part, so the target must keep them");
+}
+
 bool LogsKey(const Layout& layout, const std::vector<Value>& values) {
   const auto is_logged = [&](const LayoutColumn& column) {
     return values[column.source_place].kind != ValueKind::kNotLogged;
@@ -197,6 +202,7 @@ void RowApplier::ApplyRow(Destination& destination, RowOperation operation, bool
     GiveUp(destination, Unfollowable::Kind::kIncomplete,
            "it has no key, and its foreign key actions may lead back to it");
   }
+  if (HasUnloggedCell(encoded_before_)) RequireRows(destination);
   const bool may_cascade =
       unlogged_cascades && cascades_.MayCascade(*destination.linked, encoded_before_, encoded_after_);
   if (may_cascade && converging_) GiveUp(destination, Unfollowable::Kind::kInexactCopy, "a foreign key action ran");
@@ -243,6 +249,7 @@ void RowApplier::CompleteUpdate(Destination& destination) {
       GiveUp(destination, Unfollowable::Kind::kIncomplete, "a partial JSON update does not fit the document");
     }
   }
+  if (stays_partial) RequireRows(destination);
   if (converging_ && stays_partial && ChangesKey(layout, before_, after_)) {
     GiveUp(destination, Unfollowable::Kind::kInexactCopy, "a row changed its key and was logged in part");
   }
@@ -251,6 +258,7 @@ void RowApplier::CompleteUpdate(Destination& destination) {
 // What the row of `before_` holds in a column that the binlog leaves out.
 std::string RowApplier::CurrentCell(Destination& destination, std::uint32_t place) {
   if (converging_) GiveUp(destination, Unfollowable::Kind::kInexactCopy, "a JSON document was logged as a patch");
+  RequireRows(destination);
   std::string key;
   destination.writer->encoder().EncodeKey(before_, key);
   if (destination.linked) cascades_.Resolve();

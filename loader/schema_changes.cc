@@ -80,13 +80,15 @@ class EffectFollower {
         layout.columns != table->target->layout.columns || layout.key != table->target->layout.key;
     if (changes_rows && rejects().Tables().contains(table->name)) {
       tables_.MarkStale(table->name, "it was altered while some of its rows were set aside");
-    } else if (const auto changes = ColumnChanges(table->target->layout, layout, altered)) {
+    } else if (const auto changes = ColumnChanges(table->target->layout, layout, altered); !changes) {
+      tables_.MarkStale(table->name, "it was altered so that the config maps its values differently");
+    } else if (!editor().CanAlter(table->target->layout, layout, *changes)) {
+      tables_.MarkStale(table->name, "it was altered in a way that this kind of target cannot follow in place");
+    } else {
       tables_.LearnCollations(layout);
       editor().Alter(table->target->layout, layout, *changes);
       table->target->layout = layout;
       log::Info("{} was altered", table->name.ToString());
-    } else {
-      tables_.MarkStale(table->name, "it was altered so that the config maps its values differently");
     }
     tables_.Save(*table);
   }

@@ -26,6 +26,7 @@ class CarefulWriter final : public TableWriter {
   RowEncoder& encoder() override { return encoder_; }
   [[nodiscard]] std::string CellFormat(std::size_t column) const override { return table_->CellFormat(column); }
   [[nodiscard]] bool HasColumnsOfItsOwn() const override { return table_->HasColumnsOfItsOwn(); }
+  bool RequireRows() override { return table_->RequireRows(); }
   void Apply(const TableDelta& delta) override;
   void Lookup(const RowLookup& lookup, const std::function<bool(std::vector<std::string>&)>& visit) override;
 

@@ -21,6 +21,8 @@
 // What the loader and the snapshot need of a database that they fill. A Layout names a table in it.
 namespace binlogsync {
 
+struct Position;
+
 // A free name for a table or a column that outlived the source's, which now uses its name again.
 std::string NameForKept(const std::string& name);
 
@@ -43,6 +45,9 @@ class TableWriter {
 
   // Cells of two columns compare only if this is the same for both. It is "text" where lookups can go by collation.
   [[nodiscard]] virtual std::string CellFormat(std::size_t column) const = 0;
+
+  // Whether the target has the rows, as completing a partial one takes. If not, it will after the next copy.
+  virtual bool RequireRows() { return true; }
 
   // Queues the changes; they need not outlive the call. Call Target::Send before the table's next delta.
   virtual void Apply(const TableDelta& delta) = 0;
@@ -122,6 +127,10 @@ class TableEditor {
   // Whether the name is that of a table which was neither created nor adopted here.
   virtual bool IsForeign(const Layout& table) = 0;
 
+  // Whether Alter can do it. If not, the table is copied again.
+  virtual bool CanAlter(const Layout& /*before*/, const Layout& /*after*/, std::span<const ColumnChange> /*changes*/) {
+    return true;
+  }
   // Keeps the rows.
   virtual void Alter(const Layout& before, const Layout& after, std::span<const ColumnChange> changes) = 0;
   // Removes the rows and binlogsync's indexes, ready for a BulkLoader.
@@ -180,6 +189,9 @@ class Target {
 
   // Starts on the queued writes once the earlier ones are done.
   virtual void Send() = 0;
+
+  // Tells where the source stands at the next Commit, for a target that shows it to readers.
+  virtual void NotePosition(const Position& /*position*/) {}
 
   // Sends, and commits with the checkpoint, if one is given. Fails with kSuperseded if the stored checkpoint is no
   // longer the one that this session last loaded or wrote. When it returns, the commit before it is durable.

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/config/network.h"
+#include "common/model/file_options.h"
 #include "common/model/greenplum_options.h"
 #include "common/model/selection.h"
 #include "common/mysql/address.h"
@@ -87,6 +88,7 @@ struct Config {
     std::optional<std::uint64_t> batch_bytes;
     std::optional<std::chrono::milliseconds> batch_interval;  // The least time between batches that are not full.
     GreenplumOptions greenplum;
+    FileOptions files;
   } target;
 
   struct Snapshot {
