@@ -49,8 +49,7 @@ Findings CheckAll(const Config& config, const std::stop_token& stop) {
   });
   Examine(findings, "staging", [&] { CheckStaging(config, findings, stop); });
   Examine(findings, "target", [&] {
-    monitor::WithPostgres(config.target.connection, postgres::Role::kTarget, stop,
-                          [&](postgres::Connection& target) { loader::CheckTarget(target, layouts, findings); });
+    CheckTarget(config, layouts, findings, stop);
     const std::unique_ptr<TargetInspector> target = OpenInspector(config);
     if (knows_tables) loader::CheckConflicts(*target, config, layouts, findings);
   });

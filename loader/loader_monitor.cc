@@ -42,8 +42,7 @@ LoaderMonitor::LoaderMonitor(const Config& config, const std::string& staging_co
         std::vector<Layout> layouts;
         monitor::WithSource(config.source.address, stop,
                             [&](mysql::Connection& source) { layouts = CheckTables(source, config, findings); });
-        monitor::WithPostgres(config.target.connection, postgres::Role::kTarget, stop,
-                              [&](postgres::Connection& target) { CheckTarget(target, layouts, findings); });
+        CheckTarget(config, layouts, findings, stop);
       })) {}
 
 void LoaderMonitor::Learn(const monitor::StagingView& staging) {

@@ -53,24 +53,6 @@ void WarnOfUnmatched(const Selection& selection, const std::vector<snapshot::Lis
   }
 }
 
-void CheckTableGrants(postgres::Connection& target, const std::vector<Layout>& layouts, monitor::Findings& findings) {
-  const postgres::Result rows = target.Run(R"(
-    SELECT nspname::text, relname::text, string_agg(privilege, ', ' ORDER BY privilege), current_user::text
-    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace,
-      (VALUES ('SELECT'), ('INSERT'), ('UPDATE'), ('DELETE'), ('TRUNCATE')) needed (privilege)
-    WHERE relkind IN ('r', 'p') AND NOT has_table_privilege(c.oid, privilege) GROUP BY 1, 2)");
-  std::map<TargetPlace, std::string> lacking;
-  for (int row = 0; row < rows.rows(); ++row) lacking[{rows.Text(row, 0), rows.Text(row, 1)}] = rows.Text(row, 2);
-  for (const Layout& layout : layouts) {
-    const auto found = lacking.find({layout.schema, layout.name});
-    if (found == lacking.end()) continue;
-    const std::string user = postgres::QuoteName(rows.Bytes(0, 3));
-    findings.Problem("target", fmt::format("{} lacks {} on {}.{}", user, found->second, layout.schema, layout.name),
-                     fmt::format("GRANT {} ON {}.{} TO {};", found->second, postgres::QuoteName(layout.schema),
-                                 postgres::QuoteName(layout.name), user));
-  }
-}
-
 }  // namespace
 
 std::vector<Layout> CheckTables(mysql::Connection& source, const Config& given, monitor::Findings& findings) {
@@ -98,13 +80,6 @@ std::vector<Layout> CheckTables(mysql::Connection& source, const Config& given, 
     });
   }
   return layouts;
-}
-
-void CheckTarget(postgres::Connection& target, const std::vector<Layout>& layouts, monitor::Findings& findings) {
-  std::set<std::string> schemas{std::string(kBookkeepingSchema)};
-  for (const Layout& layout : layouts) schemas.insert(layout.schema);
-  monitor::CheckPostgres(target, "target", schemas, findings);
-  CheckTableGrants(target, layouts, findings);
 }
 
 void CheckConflicts(TargetInspector& target, const Config& config, const std::vector<Layout>& layouts,

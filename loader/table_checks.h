@@ -11,8 +11,6 @@ namespace binlogsync::loader {
 // Reads no row. Returns how the tables would be in the target, bar those with a problem.
 std::vector<Layout> CheckTables(mysql::Connection& source, const Config& given, monitor::Findings& findings);
 
-void CheckTarget(postgres::Connection& target, const std::vector<Layout>& layouts, monitor::Findings& findings);
-
 // Looks for tables of the user's that are in the way.
 void CheckConflicts(TargetInspector& target, const Config& config, const std::vector<Layout>& layouts,
                     monitor::Findings& findings);

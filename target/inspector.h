@@ -1,8 +1,13 @@
 #pragma once
 
+#include <stop_token>
+
 #include "target/target.h"
 
 namespace binlogsync {
+namespace monitor {
+class Findings;
+}
 
 // Looks at a target and leaves no trace, not even the bookkeeping.
 class TargetInspector {
@@ -20,5 +25,10 @@ class TargetInspector {
 
 // `config` must outlive it.
 std::unique_ptr<TargetInspector> OpenInspector(const Config& config);
+
+// The preflight checks of the target's server, and of the rights on these tables. They write nothing, and a stop breaks
+// them off with an Error.
+void CheckTarget(const Config& config, const std::vector<Layout>& layouts, monitor::Findings& findings,
+                 const std::stop_token& stop);
 
 }  // namespace binlogsync

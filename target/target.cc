@@ -1,21 +1,39 @@
 #include "target/target.h"
 
 #include "common/model/random_name.h"
-#include "target/postgres/bulk_loader.h"
-#include "target/postgres/postgres_target.h"
-#include "target/postgres/read_back.h"
+#include "target/postgres/entry_points.h"
 
 namespace binlogsync {
+namespace {
+
+const TargetEntryPoints& EntryPointsFor(const Config& config) {
+  static const std::map<TargetKind, const TargetEntryPoints*> kKinds{
+      {TargetKind::kPostgres, &postgres::kEntryPoints},
+  };
+  const auto found = kKinds.find(config.target.kind);
+  if (found == kKinds.end()) throw Error(ErrorCode::kConfig, "this build lacks the kind of target that is configured");
+  return *found->second;
+}
+
+}  // namespace
 
 std::string NameForKept(const std::string& name) { return name + "_dropped_" + RandomName().substr(0, 6); }
 
-std::unique_ptr<Target> OpenTarget(const Config& config) { return postgres::OpenPostgresTarget(config); }
+std::unique_ptr<Target> OpenTarget(const Config& config) { return EntryPointsFor(config).open_target(config); }
 
 std::unique_ptr<BulkLoader> OpenBulkLoader(const Config& config, WriteMode mode) {
-  if (mode != WriteMode::kInsert) throw Error(ErrorCode::kConfig, "this target takes only inserts");
-  return postgres::OpenPostgresBulkLoader(config);
+  return EntryPointsFor(config).open_bulk_loader(config, mode);
 }
 
-std::unique_ptr<ReadBack> OpenReadBack(const Config& config) { return postgres::OpenPostgresReadBack(config); }
+std::unique_ptr<ReadBack> OpenReadBack(const Config& config) { return EntryPointsFor(config).open_read_back(config); }
+
+std::unique_ptr<TargetInspector> OpenInspector(const Config& config) {
+  return EntryPointsFor(config).open_inspector(config);
+}
+
+void CheckTarget(const Config& config, const std::vector<Layout>& layouts, monitor::Findings& findings,
+                 const std::stop_token& stop) {
+  EntryPointsFor(config).check(config, layouts, findings, stop);
+}
 
 }  // namespace binlogsync

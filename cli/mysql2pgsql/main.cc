@@ -2,6 +2,7 @@
 
 #include "cli/mysql2pgsql/ddl.h"
 #include "cli/mysql2pgsql/migration.h"
+#include "common/config/target_url.h"
 #include "common/model/error.h"
 #include "common/program/program.h"
 
@@ -19,6 +20,7 @@ struct Flags {
 };
 
 int Run(Config config, const Flags& flags, const std::stop_token& stop) {
+  RequirePostgresTarget(config.target, "mysql2pgsql");
   if (flags.threads == 0) throw Error(ErrorCode::kConfig, "-j must be at least 1");
   if (!flags.stray_words.empty()) log::Warning("words that belong to no flag are ignored");
   if (!flags.schema.empty()) config.target.schema = flags.schema;

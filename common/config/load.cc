@@ -12,6 +12,7 @@
 #include "common/config/setting.h"
 #include "common/config/system_files.h"
 #include "common/config/table_settings.h"
+#include "common/config/target_url.h"
 #include "common/config/text_file.h"
 #include "common/config/urls.h"
 #include "common/model/error.h"
@@ -56,6 +57,19 @@ class Login {
     PostgresParameters parameters = At(*url_, [&] { return ParsePostgresUrl(url); });
     if (password_file_) parameters["password"] = ReadPassword(*password_file_, parameters["password"]);
     return parameters;
+  }
+
+  // See ReadTargetUrl.
+  std::optional<std::string> Target(const std::filesystem::path& file, Config::Target& target) const {
+    if (!url_) return std::nullopt;
+    TargetUrl url{url_->Url(), file.parent_path()};
+    std::optional<std::string> from_file;
+    if (password_file_) from_file = ReadPassword(*password_file_, "");
+    std::string own_password;
+    url.password = [&](const std::string& own) { return from_file.value_or(own_password = own); };
+    std::string identity = At(*url_, [&] { return ReadTargetUrl(url, target); });
+    if (password_file_ && !own_password.empty()) ReadPassword(*password_file_, own_password);
+    return identity;
   }
 
  private:
@@ -105,7 +119,8 @@ void ReadStaging(const Setting& section, Config::Staging& staging) {
   if (const auto parameters = login.Postgres()) staging.connection = ConnectionString(*parameters);
 }
 
-std::optional<PostgresParameters> ReadTarget(const Setting& section, Config::Target& target) {
+std::optional<std::string> ReadTarget(const Setting& section, const std::filesystem::path& file,
+                                      Config::Target& target) {
   const Setting::KeyReaders readers{
       {"schema", [&](const Setting& value) { target.schema = ReadTargetSchema(value); }},
       {"lowercase", [&](const Setting& value) { target.lowercase = value.Flag(); }},
@@ -125,7 +140,7 @@ std::optional<PostgresParameters> ReadTarget(const Setting& section, Config::Tar
       {"batch_interval", [&](const Setting& value) { target.batch_interval = value.Duration(); }},
       {"greenplum", [&](const Setting& value) { target.greenplum = ReadGreenplumDefaults(value); }},
   };
-  return Login(section, readers).Postgres();
+  return Login(section, readers).Target(file, target);
 }
 
 Endpoint ReadEndpoint(const Setting& value, std::uint16_t default_port) {
@@ -190,15 +205,12 @@ std::filesystem::path StateHome() {
 
 // Passwords and settings stay out of the name, so that changing them keeps what is staged.
 std::filesystem::path DefaultStateDirectory(const std::string& name, const SourceUrl& source,
-                                            PostgresParameters target) {
-  target.try_emplace("port", "5432");
-  target.try_emplace("dbname", target["user"]);
+                                            const std::string& target) {
   // Each listed host gives a name, so that a host may join the list at any place.
   std::filesystem::path first;
   for (const mysql::Address& address : source.address.EachHost()) {
     const std::string ends =
-        fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", address.host, address.port, address.socket, source.database,
-                    target["service"], target["host"], target["hostaddr"], target["port"], target["dbname"]);
+        fmt::format("{}\n{}\n{}\n{}\n{}", address.host, address.port, address.socket, source.database, target);
     std::filesystem::path path =
         StateHome() / "binlogsync" / fmt::format("{}-{:016x}", name, XXH3_64bits(ends.data(), ends.size()));
     if (std::error_code ignored; std::filesystem::exists(path, ignored)) return path;
@@ -207,7 +219,7 @@ std::filesystem::path DefaultStateDirectory(const std::string& name, const Sourc
   return first;
 }
 
-void SetServers(Config& config, const SourceUrl& source, const PostgresParameters& target) {
+void SetServers(Config& config, const SourceUrl& source, const std::string& target) {
   config.source.address = source.address;
   std::vector<std::string>& databases = config.source.selection.databases;
   if (!source.database.empty() && std::ranges::find(databases, source.database) == databases.end()) {
@@ -217,7 +229,7 @@ void SetServers(Config& config, const SourceUrl& source, const PostgresParameter
     throw Error(ErrorCode::kConfig, "no source database is chosen",
                 "end the source URL with /DATABASE, or list databases under source.databases");
   }
-  config.target.connection = ConnectionString(target);
+  CheckSettingsFitTarget(config);
   if (config.state_directory.empty()) config.state_directory = DefaultStateDirectory(config.name, source, target);
 }
 
@@ -247,8 +259,8 @@ Config ParseConfig(const std::string& yaml, const std::filesystem::path& file, C
       {"tables", [&](const Setting& value) { config.tables = ReadTables(value); }},
   });
   if (config.source.start_at) config.target.existing = ExistingTables::kAdopt;  // As a default.
-  std::optional<PostgresParameters> target = target_section ? ReadTarget(*target_section, config.target) : std::nullopt;
-  if (!target && use == ConfigUse::kReadSource) target.emplace();
+  std::optional<std::string> target = target_section ? ReadTarget(*target_section, file, config.target) : std::nullopt;
+  if (!target && use == ConfigUse::kReadSource) target = AssumeDefaultTarget(config.target);
   if (!source) whole.Refuse("source.url is missing", "add `url: mysql://user@host/database` under `source:`");
   if (!target) whole.Refuse("target.url is missing", "add `url: postgresql://user@host/database` under `target:`");
   if (config.state_directory.empty() && IsSystemConfig(file)) config.state_directory = SystemStateDirectory(file);
@@ -266,8 +278,9 @@ Config ConfigFromUrls(const std::string& source_url, const std::string& target_u
   };
   const SourceUrl source = parse("--source", ParseSourceUrl, source_url);
   Config config;
+  const auto read_target = [&config](const std::string& url) { return ReadTargetUrl({url}, config.target); };
   SetServers(config, source,
-             target_url.empty() ? PostgresParameters() : parse("--target", ParsePostgresUrl, target_url));
+             target_url.empty() ? AssumeDefaultTarget(config.target) : parse("--target", read_target, target_url));
   return config;
 }
 

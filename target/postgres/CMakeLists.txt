@@ -1,1 +1,1 @@
-binlogsync_module(target_postgres target postgres ZLIB::ZLIB)
+binlogsync_module(target_postgres target postgres monitor ZLIB::ZLIB)

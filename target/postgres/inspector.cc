@@ -1,10 +1,12 @@
-#include "target/inspector.h"
+#include "target/postgres/inspector.h"
 
+#include <fmt/core.h>
+
+#include "common/monitor/server_checks.h"
 #include "target/postgres/bookkeeping.h"
 #include "target/postgres/table_editor.h"
 
-namespace binlogsync {
-namespace postgres {
+namespace binlogsync::postgres {
 namespace {
 
 class PostgresInspector final : public TargetInspector {
@@ -47,11 +49,38 @@ class PostgresInspector final : public TargetInspector {
   std::unique_ptr<Target> target_;
 };
 
-}  // namespace
-}  // namespace postgres
-
-std::unique_ptr<TargetInspector> OpenInspector(const Config& config) {
-  return std::make_unique<postgres::PostgresInspector>(config);
+void CheckTableGrants(Connection& target, const std::vector<Layout>& layouts, monitor::Findings& findings) {
+  const Result rows = target.Run(R"(
+    SELECT nspname::text, relname::text, string_agg(privilege, ', ' ORDER BY privilege), current_user::text
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace,
+      (VALUES ('SELECT'), ('INSERT'), ('UPDATE'), ('DELETE'), ('TRUNCATE')) needed (privilege)
+    WHERE relkind IN ('r', 'p') AND NOT has_table_privilege(c.oid, privilege) GROUP BY 1, 2)");
+  std::map<std::pair<std::string, std::string>, std::string> lacking;
+  for (int row = 0; row < rows.rows(); ++row) lacking[{rows.Text(row, 0), rows.Text(row, 1)}] = rows.Text(row, 2);
+  for (const Layout& layout : layouts) {
+    const auto found = lacking.find({layout.schema, layout.name});
+    if (found == lacking.end()) continue;
+    const std::string user = QuoteName(rows.Bytes(0, 3));
+    findings.Problem(
+        "target", fmt::format("{} lacks {} on {}.{}", user, found->second, layout.schema, layout.name),
+        fmt::format("GRANT {} ON {}.{} TO {};", found->second, QuoteName(layout.schema), QuoteName(layout.name), user));
+  }
 }
 
-}  // namespace binlogsync
+}  // namespace
+
+std::unique_ptr<TargetInspector> OpenPostgresInspector(const Config& config) {
+  return std::make_unique<PostgresInspector>(config);
+}
+
+void CheckPostgresTarget(const Config& config, const std::vector<Layout>& layouts, monitor::Findings& findings,
+                         const std::stop_token& stop) {
+  std::set<std::string> schemas{std::string(kBookkeepingSchema)};
+  for (const Layout& layout : layouts) schemas.insert(layout.schema);
+  monitor::WithPostgres(config.target.connection, Role::kTarget, stop, [&](Connection& target) {
+    monitor::CheckPostgres(target, "target", schemas, findings);
+    CheckTableGrants(target, layouts, findings);
+  });
+}
+
+}  // namespace binlogsync::postgres
