@@ -1,4 +1,5 @@
 binlogsync_module(target model service text)
 add_subdirectory(postgres)
+add_subdirectory(sql)
 # target.cc picks the kind, so the two link each other.
 target_link_libraries(target PRIVATE target_postgres)

@@ -1,0 +1,1 @@
+binlogsync_module(target_sql target config Boost::json PkgConfig::xxhash ZLIB::ZLIB)
