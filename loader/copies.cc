@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "common/model/random_name.h"
+#include "common/service/failpoint.h"
 #include "common/service/log.h"
 #include "loader/cascade_groups.h"
 #include "snapshot/range_copy.h"
@@ -152,6 +153,7 @@ void Copies::Prepare(const std::string& id, Copy& copy) {
   copy.phase = Phase::kPrepared;
   copy.began = std::chrono::steady_clock::now();
   Save(id, copy);
+  failpoint::Pass("copy.before_prepare_commit");
   log::Info("copying {}", Described(copy.state.names));
 }
 

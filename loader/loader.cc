@@ -5,6 +5,8 @@
 
 #include "common/monitor/tracker.h"
 #include "common/mysql/source.h"
+#include "common/service/deadlines.h"
+#include "common/service/failpoint.h"
 #include "common/service/log.h"
 #include "common/service/vitals.h"
 #include "loader/cascade_groups.h"
@@ -24,6 +26,9 @@ constexpr int kCatchUpBatchesPerTurn = 4;
 
 // Then the miner starts anyway, before the source can purge what the copy will need.
 constexpr auto kLongestCopyWithoutStaging = 30s;
+
+// A lock that is held for longer belongs to a process that is alive.
+std::chrono::milliseconds LongestTakeover() { return deadlines::Takeover() * 4 / 3 + 500ms; }
 
 // What lasts from one attempt to the next.
 struct Memory {
@@ -100,7 +105,7 @@ class Loader {
   // Two pipelines with one name and different targets would rewind each other's staging for ever.
   bool LockStaging(const std::stop_token& stop) {
     for (auto waited = 0ms; !staging_->TryLock(); waited += 50ms) {
-      if (waited == 3s) {
+      if (waited >= LongestTakeover()) {
         throw Error(
             ErrorCode::kStagingRefused,
             fmt::format("a loader for another target uses this staging under the name {}", tables_.config().name),
@@ -190,6 +195,7 @@ class Loader {
     };
     for (int batch = 0; batch < kCatchUpBatchesPerTurn && is_behind(); ++batch) {
       Apply(stream, *checkpoint_.catch_up, checkpoint_.stream.segment, stop);
+      failpoint::Pass("copy.after_catch_up_batch");
     }
     if (!checkpoint_.catch_up || is_behind()) return is_behind();
     return PublishCopies();
@@ -199,6 +205,7 @@ class Loader {
     const bool is_level = checkpoint_.catch_up->segment == checkpoint_.stream.segment &&
                           !checkpoint_.stream.applied_ahead && !checkpoint_.catch_up->applied_ahead;
     const bool published = is_level && copies_.Publish(checkpoint_.stream);
+    if (published) failpoint::Pass("copy.before_publish_commit");
     if (published || copies_.HasNews()) Commit();
     return published;
   }
@@ -305,6 +312,7 @@ class Loader {
     rewind(checkpoint_.stream);
     if (checkpoint_.catch_up) rewind(*checkpoint_.catch_up);
     copies_.Rewind(start);
+    failpoint::Pass("rewind.before_commit");
     Commit();
   }
 
@@ -327,9 +335,8 @@ class Loader {
 
 // Returns false if the stop came first.
 bool BecomeOnlyLoader(Target& target, Goal goal, const std::stop_token& stop) {
-  // The server may take a moment to notice that a killed loader is gone.
   for (auto waited = 0ms; !target.TryLock(); waited += 50ms) {
-    if (waited == 3s && goal != Goal::kNone) {
+    if (waited >= LongestTakeover() && goal != Goal::kNone) {
       throw Error(ErrorCode::kTargetConflict, "another loader is running this pipeline",
                   "stop it, or use binlogsync wait");
     }

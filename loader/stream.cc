@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/monitor/tracker.h"
+#include "common/service/failpoint.h"
 #include "common/service/log.h"
 #include "loader/cascade_groups.h"
 #include "loader/schema_changes.h"
@@ -155,6 +156,7 @@ void Stream::Follow(const Statement& statement) {
   if (role_ != Role::kMain) return;
   CloseApplier();
   FollowStatement(tables_, copies_, statement, transaction_);
+  failpoint::Pass("loader.after_statement");
   ReconcileCascadeGroups(tables_);
 }
 

@@ -6,13 +6,12 @@
 #include <limits>
 #include <random>
 
+#include "common/service/deadlines.h"
 #include "common/service/log.h"
 #include "miner/binlog/gtid_events.h"
 
 namespace binlogsync {
 namespace {
-
-constexpr std::uint64_t kHeartbeatNanoseconds = 2'000'000'000;
 
 // MySQL sends a transaction before it has committed. Such a one is listed as "uuid:5#thread".
 GtidSet GtidsInBinlog(mysql::Connection& source) {
@@ -138,7 +137,7 @@ binlog::DumpPlan StartDump(mysql::Connection& source, const staging::Checkpoint&
   std::string settings = fmt::format(
       "SET @master_binlog_checksum = 'CRC32', @source_binlog_checksum = 'CRC32', @master_heartbeat_period = {0},"
       " @source_heartbeat_period = {0}, @mariadb_slave_capability = 4",
-      kHeartbeatNanoseconds);
+      std::chrono::nanoseconds(deadlines::Pulse()).count());
   mysql::DumpRequest request{.server_id = server_id != 0 ? server_id : RandomServerId()};
   if (!first.gtids || !end.gtids) {
     request.file = first.file;

@@ -20,8 +20,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Many heartbeats long, because MariaDB sends none while it scans a file for a GTID.
-constexpr std::chrono::seconds kDumpSilenceLimit = 30s;
 // The least time between segments: a busy source would otherwise cost staging a commit for each of its own.
 constexpr std::chrono::milliseconds kLiveCutInterval = 1ms;
 // The same where nobody is waiting for the segment: it only moves the position, or the miner is catching up.
@@ -107,8 +105,8 @@ class Miner {
   }
 
   void Mine(std::optional<staging::Writer::Assignment> assignment, const std::stop_token& over) {
-    mysql::Connection source = RunAbandonable(
-        over, [address = config_.source.address] { return mysql::Connection(address, kDumpSilenceLimit); });
+    mysql::Connection source =
+        RunAbandonable(over, [address = config_.source.address] { return mysql::Connection(address); });
     const std::stop_callback interrupt(over, [&source] { source.Interrupt(); });
     mysql::RequireRowBinlog(source);
     if (!assignment) {

@@ -4,6 +4,7 @@
 #include <deque>
 #include <utility>
 
+#include "common/service/failpoint.h"
 #include "snapshot/range_copy.h"
 #include "target/careful_writer.h"
 
@@ -252,6 +253,7 @@ void Copier::Perform(Worker& worker, Task& task) {
     task.high = job.plan.exact ? job.plan.low : PositionAfterReads(*worker.source);
   } else {
     worker.loader->BuildIndexes(job.plan.tables[task.piece.table].into);
+    failpoint::Pass("copy.after_indexes");
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/service/failpoint.h"
 #include "common/service/metrics.h"
 #include "snapshot/row_buffer.h"
 #include "snapshot/table_reader.h"
@@ -37,7 +38,9 @@ void CopyRange(mysql::Connection& source, BulkLoader& loader, const std::string&
   });
   if (refusal) throw Error(*refusal);
   buffer.Flush();
+  failpoint::Pass("copy.before_range_commit");
   loader.Commit();
+  failpoint::Pass("copy.after_range_commit");
 }
 
 }  // namespace binlogsync::snapshot

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "common/mysql/source.h"
+#include "common/service/deadlines.h"
 
 namespace binlogsync::snapshot {
 namespace {
@@ -20,7 +21,9 @@ constexpr unsigned kNoSuchTable = 1146;
 class TableLock {
  public:
   TableLock(mysql::Connection& source, std::span<const TableName> tables) : source_(source) {
-    source_.Query("SET lock_wait_timeout = 1");
+    // If this process or the network freezes, the server ends the session and lets its writers go on.
+    source_.Query(fmt::format("SET lock_wait_timeout = 1, @own_wait_timeout = @@wait_timeout, wait_timeout = {}",
+                              deadlines::Connecting().count()));
     try {
       Take(tables, "WRITE");
     } catch (const mysql::ServerError& error) {
@@ -32,7 +35,7 @@ class TableLock {
   // If this is not reached, the caller drops the connection and the lock with it.
   void Release() {
     source_.Query("UNLOCK TABLES");
-    source_.Query("SET lock_wait_timeout = DEFAULT");
+    source_.Query("SET lock_wait_timeout = DEFAULT, wait_timeout = @own_wait_timeout");
   }
 
  private:

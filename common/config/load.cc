@@ -180,6 +180,17 @@ void ReadMetrics(const Setting& section, Config::Metrics& metrics) {
   });
 }
 
+void ReadTimeouts(const Setting& section, Config::Timeouts& timeouts) {
+  const auto read = [](const Setting& value) {
+    if (value.Duration() < std::chrono::milliseconds(500)) value.RefuseValue("a time of at least 500ms");
+    return value.Duration();
+  };
+  section.Read({
+      {"silence", [&](const Setting& value) { timeouts.silence = read(value); }},
+      {"takeover", [&](const Setting& value) { timeouts.takeover = read(value); }},
+  });
+}
+
 void ReadMysql2pgsql(const Setting& section, Config::Mysql2pgsql& tool) {
   section.Read({{"ignored_errors", [&](const Setting& value) { tool.ignored_errors = value.Number(0, INT64_MAX); }}});
 }
@@ -254,6 +265,7 @@ Config ParseConfig(const std::string& yaml, const std::filesystem::path& file, C
       {"snapshot", [&](const Setting& value) { ReadSnapshot(value, config.snapshot); }},
       {"serve", [&](const Setting& value) { ReadServe(value, config.serve); }},
       {"metrics", [&](const Setting& value) { ReadMetrics(value, config.metrics); }},
+      {"timeouts", [&](const Setting& value) { ReadTimeouts(value, config.timeouts); }},
       {"mysql2pgsql", [&](const Setting& value) { ReadMysql2pgsql(value, config.mysql2pgsql); }},
       {"databases", [&](const Setting& value) { config.databases = ReadDatabases(value); }},
       {"tables", [&](const Setting& value) { config.tables = ReadTables(value); }},

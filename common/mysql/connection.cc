@@ -1,12 +1,10 @@
 #include "common/mysql/connection.h"
 
 #include <errmsg.h>
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -15,6 +13,7 @@
 #include "common/mysql/client_library.h"
 #include "common/mysql/result_column.h"
 #include "common/mysql/version.h"
+#include "common/service/deadlines.h"
 #include "common/service/vitals.h"
 
 namespace binlogsync::mysql {
@@ -91,7 +90,7 @@ Handle TryToConnect(const Address& address, TlsMode tls, std::chrono::seconds re
   if (!handle) throw std::bad_alloc();
 
   const auto set = [&handle](mysql_option option, auto value) { mysql_options(handle.get(), option, &value); };
-  set(MYSQL_OPT_CONNECT_TIMEOUT, 10U);
+  set(MYSQL_OPT_CONNECT_TIMEOUT, static_cast<unsigned>(deadlines::Connecting().count()));
   if (read_timeout.count() > 0) set(MYSQL_OPT_READ_TIMEOUT, static_cast<unsigned>(read_timeout.count()));
   set(MYSQL_OPT_LOCAL_INFILE, 0U);
   set(MYSQL_OPT_MAX_ALLOWED_PACKET, std::size_t{1} << 30);
@@ -146,28 +145,95 @@ std::string SessionSettings(const ServerVersion& version) {
   return sql;
 }
 
+// Tells servers, and the runs of one, apart: UUID_SHORT holds the time of the start above a counter of 24 bits.
+constexpr std::string_view kServerRun = "CONCAT(@@hostname, ' ', @@server_id, ' ', UUID_SHORT() >> 24)";
+
+struct LostSession {
+  std::string id;
+  std::string server_run;
+};
+
+// Threads that were left to finish connecting may use it while the process ends, so it is never destroyed.
+deadlines::LostSessions<LostSession>& Lost() {
+  static auto* const kOnly = new deadlines::LostSessions<LostSession>;
+  return *kOnly;
+}
+
+std::string AccountOn(const Address& address) { return address.user + '@' + address.Place(); }
+
+bool IsOfClient(unsigned number) { return (number >= CR_MIN_ERROR && number <= CR_MAX_ERROR) || number / 1000 == 5; }
+
+// An account sees its own sessions with no further privilege.
+bool IsAtWork(Connection& server, const std::string& id) {
+  return !server
+              .Query("SELECT 1 FROM information_schema.processlist WHERE id = " + id +
+                     " AND command <> 'Sleep' AND COALESCE(state, '') NOT IN"
+                     " ('Sending to client', 'Receiving from client', 'Writing to net', 'Reading from net')")
+              .empty();
+}
+
 }  // namespace
 
 struct Connection::State {
-  Handle handle;
-  ServerVersion version;
-  // A duplicate: the library closes its own on a failure, and Interrupt must not hit a reused number.
-  int socket = -1;
+  State(const Address& to, std::chrono::seconds read_timeout)
+      : address(to), handle(ConnectSecurely(to, read_timeout)), watch(library::SocketOf(handle.get())) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    if (session && (watch.is_shut_down() || IsOfClient(mysql_errno(handle.get()))))
+      Lost().Add(AccountOn(address), *session);
+  }
 
-  ~State() { close(socket); }
+  [[noreturn]] void Throw(unsigned number, std::string_view message) const {
+    const std::string verdict = watch.Verdict();
+    if (verdict.empty()) ThrowServerError(number, message);
+    ThrowServerError(CR_SERVER_LOST, verdict);
+  }
+  [[noreturn]] void ThrowLast() const { Throw(mysql_errno(handle.get()), mysql_error(handle.get())); }
+
+  Address address;
+  Handle handle;
+  deadlines::SocketWatch watch;
+  ServerVersion version = ServerVersion::Parse(mysql_get_server_info(handle.get()));
+  std::optional<LostSession> session;
 };
 
+Connection::Connection(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
 Connection::Connection(const Address& address, std::chrono::seconds read_timeout)
-    : state_(new State{ConnectSecurely(address, read_timeout)}) {
-  state_->version = ServerVersion::Parse(mysql_get_server_info(state_->handle.get()));
-  state_->socket = fcntl(library::SocketOf(state_->handle.get()), F_DUPFD_CLOEXEC, 0);
-  KeepAlive(state_->socket);
+    : Connection(std::make_unique<State>(address, read_timeout)) {
+  KeepAlive(state_->watch.socket());
   Query(SessionSettings(state_->version));
-  const std::string charsets = QueryValue("SELECT CONCAT(@@character_set_client, ' ', @@character_set_results)");
-  if (charsets != "utf8mb4 utf8mb4") {
+  const Row facts =
+      Query(fmt::format("SELECT CONCAT(@@character_set_client, ' ', @@character_set_results), CONNECTION_ID(), {}",
+                        kServerRun))
+          .at(0);
+  if (const std::string charsets = facts.at(0).value_or(""); charsets != "utf8mb4 utf8mb4") {
     throw ServerError(ErrorCode::kSourceRefused, 0, fmt::format("source: SET NAMES utf8mb4 gave '{}'", charsets),
                       "connect to the server itself, with no proxy in between");
   }
+  WatchSession(std::to_string(std::strtoull(facts.at(1).value_or("").c_str(), nullptr, 10)), facts.at(2).value_or(""));
+}
+
+void Connection::WatchSession(const std::string& id, const std::string& server_run) {
+  state_->session = {id, server_run};
+  // A server that refuses the question, as it does at its limit of connections, gets the benefit of the doubt.
+  state_->watch.SetProbe([address = state_->address, id] {
+    try {
+      Connection aside(std::make_unique<State>(address, std::chrono::seconds()));
+      return IsAtWork(aside, id);
+    } catch (const ServerError& error) {
+      return !IsOfClient(error.number());
+    }
+  });
+  // Their read views and table locks would be in the way of the server's other users.
+  Lost().EndEach(AccountOn(state_->address), [&](const LostSession& lost) {
+    try {
+      if (lost.server_run == server_run && lost.id != id) Query("KILL " + lost.id);
+    } catch (const ServerError& error) {
+      if (IsOfClient(error.number())) throw;  // Otherwise it is gone already.
+    }
+  });
 }
 
 Connection::Connection(Connection&&) noexcept = default;
@@ -193,10 +259,11 @@ std::string Connection::QueryValue(std::string_view sql) {
 void Connection::Stream(std::string_view sql, const std::function<void(RowView)>& visit) {
   MYSQL* const handle = state_->handle.get();
   const vitals::Waiting waiting("the source");
-  if (mysql_real_query(handle, sql.data(), sql.size()) != 0) ThrowLastError(handle);
+  std::optional<deadlines::SocketWatch::Wait> wait(std::in_place, state_->watch);
+  if (mysql_real_query(handle, sql.data(), sql.size()) != 0) state_->ThrowLast();
   if (mysql_field_count(handle) == 0) return;
   const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_use_result(handle), mysql_free_result);
-  if (!result) ThrowLastError(handle);
+  if (!result) state_->ThrowLast();
 
   std::vector<std::string_view> fields(mysql_num_fields(result.get()));
   try {
@@ -205,21 +272,24 @@ void Connection::Stream(std::string_view sql, const std::function<void(RowView)>
       for (std::size_t place = 0; place < fields.size(); ++place) {
         fields[place] = row[place] == nullptr ? std::string_view() : std::string_view(row[place], sizes[place]);
       }
+      wait.reset();
       visit(fields);
+      wait.emplace(state_->watch);
     }
   } catch (...) {
     Interrupt();  // Freeing the result would otherwise read all the remaining rows.
     throw;
   }
-  if (mysql_errno(handle) != 0) ThrowLastError(handle);
+  if (mysql_errno(handle) != 0) state_->ThrowLast();
 }
 
 std::vector<Column> Connection::Describe(std::string_view sql) {
+  const deadlines::SocketWatch::Wait wait(state_->watch);
   const std::unique_ptr<MYSQL_STMT, decltype(&mysql_stmt_close)> statement(mysql_stmt_init(state_->handle.get()),
                                                                            mysql_stmt_close);
   if (!statement) throw std::bad_alloc();
   if (mysql_stmt_prepare(statement.get(), sql.data(), sql.size()) != 0) {
-    ThrowServerError(mysql_stmt_errno(statement.get()), mysql_stmt_error(statement.get()));
+    state_->Throw(mysql_stmt_errno(statement.get()), mysql_stmt_error(statement.get()));
   }
   const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_stmt_result_metadata(statement.get()),
                                                                         mysql_free_result);
@@ -232,22 +302,24 @@ std::vector<Column> Connection::Describe(std::string_view sql) {
 
 void Connection::StartDump(const DumpRequest& request) {
   constexpr unsigned kSendAnnotations = 2;
-  if (!library::StartDump(state_->handle.get(), request, is_mariadb() ? kSendAnnotations : 0))
-    ThrowLastError(state_->handle.get());
+  state_->watch.SetProbe({});  // A dump has heartbeats.
+  const deadlines::SocketWatch::Wait wait(state_->watch);
+  if (!library::StartDump(state_->handle.get(), request, is_mariadb() ? kSendAnnotations : 0)) state_->ThrowLast();
 }
 
 std::string_view Connection::NextEvent() {
+  const deadlines::SocketWatch::Wait wait(state_->watch);
   const std::string_view packet = library::ReadDumpPacket(state_->handle.get());
   if (packet.starts_with('\0')) return packet.substr(1);
-  if (mysql_errno(state_->handle.get()) != 0) ThrowLastError(state_->handle.get());
+  if (mysql_errno(state_->handle.get()) != 0) state_->ThrowLast();
   throw ServerError(ErrorCode::kSourceUnavailable, CR_SERVER_LOST, "source: the server ended the binlog dump");
 }
 
 void Connection::Interrupt() {
   // Without a reset at the close, a server that is stuck on a full socket keeps its query and locks for minutes.
   const linger reset{1, 0};
-  setsockopt(state_->socket, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
-  shutdown(state_->socket, SHUT_RDWR);
+  setsockopt(state_->watch.socket(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+  state_->watch.ShutDown();
 }
 
 bool Connection::is_mariadb() const { return state_->version.is_mariadb; }

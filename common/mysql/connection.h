@@ -43,7 +43,8 @@ struct DumpRequest {
 // One session, set to utf8mb4, UTC, an empty sql_mode and autocommit. Failures throw ServerError.
 class Connection {
  public:
-  // A server that stays silent for `read_timeout` counts as lost; zero waits for ever.
+  // A call waits for as long as the server is at work on it, and otherwise for deadlines::Silence. With a
+  // `read_timeout`, a server that stays silent for that long counts as lost even if it is at work.
   explicit Connection(const Address& address, std::chrono::seconds read_timeout = {});
   Connection(Connection&&) noexcept;
   Connection& operator=(Connection&&) noexcept;
@@ -74,6 +75,12 @@ class Connection {
 
  private:
   struct State;
+
+  // A bare session, for asking about others.
+  explicit Connection(std::unique_ptr<State> state);
+
+  void WatchSession(const std::string& id, const std::string& server_run);
+
   std::unique_ptr<State> state_;
 };
 

@@ -3,18 +3,15 @@
 #include <fmt/core.h>
 #include <libpq-fe.h>
 #include <poll.h>
-#include <sys/socket.h>
-
-#include <array>
 
 #include "common/model/bytes.h"
+#include "common/postgres/session_state.h"
 #include "common/service/vitals.h"
 
 namespace binlogsync::postgres {
 namespace {
 
 constexpr int kBinaryFormat = 1;
-constexpr const char* kLockNumber = "('x' || left(md5($1), 16))::bit(64)::bigint";  // Of the name $1.
 constexpr std::size_t kMostPreparedStatements = 4096;
 constexpr std::size_t kCopyPieceBytes = std::size_t{256} << 10;
 
@@ -67,7 +64,15 @@ std::string RemedyForConnection(const pg_conn* connection, const std::string& me
   return fmt::format("check that the server is up and that {}.url is right", who);
 }
 
-vitals::Waiting WaitingFor(Role role) { return vitals::Waiting(role == Role::kStaging ? "staging" : "the target"); }
+const char* AwaitedName(Role role) { return role == Role::kStaging ? "staging" : "the target"; }
+
+// Around each call that waits for the server.
+struct Call {
+  Call(Role role, deadlines::SocketWatch& watch) : waiting(AwaitedName(role)), wait(watch) {}
+
+  vitals::Waiting waiting;
+  deadlines::SocketWatch::Wait wait;
+};
 
 }  // namespace
 
@@ -92,37 +97,40 @@ std::int64_t Result::Integer(int row, int column) const {
   return static_cast<std::int64_t>(Cursor(bytes).BigEndian(bytes.size()) << unused_bits) >> unused_bits;
 }
 
-Connection::Connection(const std::string& connection, Role role) : handle_(nullptr, PQfinish), role_(role) {
-  // The user's string overrides what stands before it, and is overridden by what follows.
-  const std::array keys{
-      "connect_timeout", "keepalives_idle", "keepalives_interval",       "keepalives_count",
-      "dbname",          "client_encoding", "fallback_application_name", static_cast<const char*>(nullptr)};
-  const std::array values{"10", "10", "5", "3", connection.c_str(), "UTF8", "binlogsync", keys.back()};
-  const vitals::Waiting waiting = WaitingFor(role_);
-  handle_.reset(PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1));
-  if (PQstatus(handle_.get()) != CONNECTION_OK) throw ErrorOf(nullptr);
+Connection::Connection(const ServerPlace& place, Role role) : role_(role) {
+  const vitals::Waiting waiting(AwaitedName(role));
+  state_ = std::make_unique<State>(place, place.Connect());
+  if (PQstatus(state_->handle) != CONNECTION_OK) throw ErrorOf(nullptr);
   PQsetNoticeProcessor(
-      handle_.get(), [](void*, const char*) {}, nullptr);
-  Execute(
+      state_->handle, [](void*, const char*) {}, nullptr);
+}
+
+Connection::Connection(const std::string& connection, Role role) : Connection(ServerPlace{connection}, role) {
+  StartSession(
       "SET timezone = 'UTC'; SET datestyle = 'ISO'; SET extra_float_digits = 3; SET statement_timeout = 0;"
       "SET default_transaction_isolation = 'read committed';"
       "SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3");
 }
 
+Connection::Connection(Connection&&) noexcept = default;
+Connection& Connection::operator=(Connection&&) noexcept = default;
+Connection::~Connection() = default;
+
 ServerError Connection::ErrorOf(const pg_result* result) const {
   const std::string sql_state = FieldOf(result, PG_DIAG_SQLSTATE);
   last_sql_state_ = sql_state;
   std::string message = FieldOf(result, PG_DIAG_MESSAGE_PRIMARY);
-  if (message.empty()) message = PQerrorMessage(handle_.get());
+  if (message.empty() && state_->watch) message = state_->watch->Verdict();
+  if (message.empty()) message = PQerrorMessage(state_->handle);
   message = message.substr(0, message.find('\n'));
 
   const bool is_staging = role_ == Role::kStaging;
   const std::string_view who = is_staging ? "staging" : "target";
   const std::string cause = fmt::format("{}: {}", who, message);
   const bool lost_segment = message.starts_with("gang was lost");  // Greenplum gives that no state of its own.
-  const Error error = MayPass(sql_state) || lost_segment || PQstatus(handle_.get()) != CONNECTION_OK
+  const Error error = MayPass(sql_state) || lost_segment || PQstatus(state_->handle) != CONNECTION_OK
                           ? Error(is_staging ? ErrorCode::kStagingUnavailable : ErrorCode::kTargetUnavailable, cause,
-                                  sql_state.empty() ? RemedyForConnection(handle_.get(), message, who) : "")
+                                  sql_state.empty() ? RemedyForConnection(state_->handle, message, who) : "")
                           : Error(is_staging ? ErrorCode::kStagingRefused : ErrorCode::kTargetRefused, cause,
                                   sql_state == "42501" ? fmt::format("grant that to the user in {}.url", who) : "");
   return {error, sql_state, FieldOf(result, PG_DIAG_MESSAGE_DETAIL)};
@@ -135,21 +143,21 @@ Result Connection::Checked(pg_result* result) const {
 }
 
 Result Connection::Execute(const std::string& sql) {
-  const vitals::Waiting waiting = WaitingFor(role_);
-  return Checked(PQexec(handle_.get(), sql.c_str()));
+  const Call call(role_, *state_->watch);
+  return Checked(PQexec(state_->handle, sql.c_str()));
 }
 
 Result Connection::Run(const std::string& sql, const std::vector<Param>& params) {
-  const vitals::Waiting waiting = WaitingFor(role_);
+  const Call call(role_, *state_->watch);
   const ParamArrays arrays(params);
-  return Checked(PQexecParams(handle_.get(), sql.c_str(), arrays.count, nullptr, arrays.values.data(),
+  return Checked(PQexecParams(state_->handle, sql.c_str(), arrays.count, nullptr, arrays.values.data(),
                               arrays.sizes.data(), arrays.formats.data(), kBinaryFormat));
 }
 
 std::vector<Result> Connection::RunPipelined(std::span<const Query> queries, std::size_t* failed) {
-  const vitals::Waiting waiting = WaitingFor(role_);
+  const Call call(role_, *state_->watch);
   if (prepared_.size() > kMostPreparedStatements) ForgetPrepared();
-  pg_conn* const handle = handle_.get();
+  pg_conn* const handle = state_->handle;
   const auto require = [this](int succeeded) {
     if (succeeded == 0) throw ErrorOf(nullptr);
   };
@@ -201,63 +209,60 @@ void Connection::ForgetPrepared() {
 void Connection::StartCopy(const std::string& sql) { Execute(sql); }
 
 void Connection::PutCopyData(std::string_view data) {
-  const vitals::Waiting waiting = WaitingFor(role_);
+  const Call call(role_, *state_->watch);
   // In pieces, because libpq's buffer grows to the largest one and never shrinks.
   for (std::size_t at = 0; at < data.size(); at += kCopyPieceBytes) {
     const std::string_view piece = data.substr(at, kCopyPieceBytes);
-    if (PQputCopyData(handle_.get(), piece.data(), static_cast<int>(piece.size())) != 1) {
-      Checked(PQgetResult(handle_.get()));
+    if (PQputCopyData(state_->handle, piece.data(), static_cast<int>(piece.size())) != 1) {
+      Checked(PQgetResult(state_->handle));
       throw ErrorOf(nullptr);
     }
   }
 }
 
 void Connection::EndCopy() {
-  const vitals::Waiting waiting = WaitingFor(role_);
-  if (PQputCopyEnd(handle_.get(), nullptr) != 1) throw ErrorOf(nullptr);
-  pg_result* const outcome = PQgetResult(handle_.get());
-  PQclear(PQgetResult(handle_.get()));
+  const Call call(role_, *state_->watch);
+  if (PQputCopyEnd(state_->handle, nullptr) != 1) throw ErrorOf(nullptr);
+  pg_result* const outcome = PQgetResult(state_->handle);
+  PQclear(PQgetResult(state_->handle));
   Checked(outcome);
 }
 
 void Connection::CopyOut(const std::string& sql, const std::function<void(std::string_view)>& visit) {
   Execute(sql);
   char* data = nullptr;
-  for (int size = 0; (size = PQgetCopyData(handle_.get(), &data, /*async=*/0)) != -1;) {
+  const auto next_message = [&] {
+    const deadlines::SocketWatch::Wait wait(*state_->watch);
+    return PQgetCopyData(state_->handle, &data, /*async=*/0);
+  };
+  for (int size = 0; (size = next_message()) != -1;) {
     if (size < 0) throw ErrorOf(nullptr);
     const std::unique_ptr<char, void (*)(void*)> owned(data, PQfreemem);
     visit({data, static_cast<std::size_t>(size)});
   }
-  pg_result* const outcome = PQgetResult(handle_.get());
-  PQclear(PQgetResult(handle_.get()));
+  const Call call(role_, *state_->watch);
+  pg_result* const outcome = PQgetResult(state_->handle);
+  PQclear(PQgetResult(state_->handle));
   Checked(outcome);
 }
 
 bool Connection::WaitForNotification(std::chrono::milliseconds timeout) {
   const auto take_notifications = [this] {
     bool any = false;
-    for (; PGnotify* notification = PQnotifies(handle_.get()); any = true) PQfreemem(notification);
+    for (; PGnotify* notification = PQnotifies(state_->handle); any = true) PQfreemem(notification);
     return any;
   };
   if (take_notifications()) return true;
-  pollfd readable{PQsocket(handle_.get()), POLLIN, 0};
+  pollfd readable{PQsocket(state_->handle), POLLIN, 0};
   poll(&readable, 1, static_cast<int>(timeout.count()));
-  if (PQconsumeInput(handle_.get()) == 0) throw ErrorOf(nullptr);
+  if (PQconsumeInput(state_->handle) == 0) throw ErrorOf(nullptr);
   return take_notifications();
 }
 
-bool Connection::TryLock(std::string_view name) {
-  return Run(fmt::format("SELECT pg_try_advisory_lock({})", kLockNumber), {name}).Integer(0, 0) != 0;
-}
-
-bool Connection::IsLocked(std::string_view name) {
-  return Run(fmt::format("SELECT pg_try_advisory_xact_lock_shared({})", kLockNumber), {name}).Integer(0, 0) == 0;
-}
-
-void Connection::Interrupt() { shutdown(PQsocket(handle_.get()), SHUT_RDWR); }
+void Connection::Interrupt() { state_->watch->ShutDown(); }
 
 std::string Connection::ServerParameter(const char* name) const {
-  const char* value = PQparameterStatus(handle_.get(), name);
+  const char* value = PQparameterStatus(state_->handle, name);
   return value == nullptr ? "" : value;
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -85,11 +86,17 @@ struct Query {
   std::vector<Param> params;
 };
 
-// One session, in UTF-8 and UTC. Failures throw ServerError; after one, drop the connection or roll back.
+struct ServerPlace;
+
+// One session, in UTF-8 and UTC. Failures throw ServerError; after one, drop the connection or roll back. A call waits
+// for as long as the server is at work on it, and otherwise for deadlines::Silence.
 class Connection {
  public:
   // `connection` is a libpq URL or keyword string.
   Connection(const std::string& connection, Role role);
+  Connection(Connection&&) noexcept;
+  Connection& operator=(Connection&&) noexcept;
+  ~Connection();
 
   // Any number of statements, with no parameters. The rows are the last one's, as text.
   Result Execute(const std::string& sql);
@@ -115,8 +122,12 @@ class Connection {
   // Whether a NOTIFY on a channel that this session listens to arrived since the last call, or does within `timeout`.
   bool WaitForNotification(std::chrono::milliseconds timeout);
 
-  // Takes a lock that lasts as long as the session, if no other session of the database holds it.
+  // Takes a lock that lasts as long as the session, if no other session of the database holds it. A holder whose
+  // process has been silent for deadlines::Takeover is ended, so that a later call gets the lock.
   bool TryLock(std::string_view name);
+
+  // If this process holds that lock, has whoever takes it next end this session first. Throws if it has been lost.
+  void Assist(std::string_view name);
 
   // Whether another session holds that lock.
   bool IsLocked(std::string_view name);
@@ -131,10 +142,18 @@ class Connection {
   [[nodiscard]] std::string ServerParameter(const char* name) const;
 
  private:
+  struct State;
+
+  // A bare session, for asking about others.
+  Connection(const ServerPlace& place, Role role);
+
+  void StartSession(const std::string& settings);
+  static void ShowLife(const std::stop_token& stop, const ServerPlace& place, Role role, const std::string& name,
+                       const std::string& holder_tag);
   [[nodiscard]] ServerError ErrorOf(const pg_result* result) const;
   Result Checked(pg_result* result) const;
 
-  std::unique_ptr<pg_conn, void (*)(pg_conn*)> handle_;
+  std::unique_ptr<State> state_;
   Role role_;
   std::unordered_map<std::string, std::string> prepared_;  // From SQL to statement name.
   std::uint64_t statements_named_ = 0;

@@ -16,6 +16,7 @@
 #include "common/model/error.h"
 #include "common/program/manual.h"
 #include "common/program/service_account.h"
+#include "common/service/deadlines.h"
 
 namespace binlogsync {
 namespace {
@@ -104,6 +105,7 @@ class CommandLine {
       KeepMemoryFlat();
       const Config config = Load();
       log::SetLevel(config.log_level);
+      deadlines::Set(config.timeouts.silence, config.timeouts.takeover);
       return chosen_->action(config, StopOnSignals(exit_code_when_stuck));
     } catch (const Error& error) {
       log::Failure("[{}] {}", ToString(error.code()), error.Describe());

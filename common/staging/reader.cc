@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/service/failpoint.h"
 #include "common/staging/tables.h"
 
 namespace binlogsync::staging {
@@ -39,7 +40,9 @@ Contents Reader::Describe() { return ReadContents(connection_, pipeline_); }
 
 std::int64_t Reader::Rewind(const ResumePoint& start, const Filter& filter) {
   EnsurePipeline(connection_, pipeline_);
+  failpoint::Pass("rewind.before_epoch");
   const std::int64_t epoch = OpenEpoch(connection_, pipeline_, start, filter, /*only_first=*/false);
+  failpoint::Pass("rewind.after_epoch");
   chunk_ = 0;
   DropSpentChunks(connection_, pipeline_);
   return epoch;
@@ -97,6 +100,7 @@ void Reader::Reclaim(std::int64_t epoch, std::int64_t through) {
       " WHERE pipeline = $1 AND epoch = $2 AND reclaimed_through < $3",
       {pipeline_, epoch, through}};
   RunInEpoch(connection_, {&advance, 1});
+  failpoint::Pass("loader.after_reclaim");
   chunk_ = 0;
   DropSpentChunks(connection_, pipeline_);
 }

@@ -1,5 +1,6 @@
 #include "common/staging/rewind_watch.h"
 
+#include "common/service/deadlines.h"
 #include "common/staging/tables.h"
 
 namespace binlogsync::staging {
@@ -21,7 +22,10 @@ void RewindWatch::Listen(const std::stop_token& stop) {
   const std::stop_callback wake(stop, [this] { connection_.Interrupt(); });
   try {
     while (!stop.stop_requested()) {
-      if (!connection_.WaitForNotification(std::chrono::minutes(1))) continue;
+      if (!connection_.WaitForNotification(deadlines::Pulse())) {
+        connection_.Execute("");  // A dead connection is as quiet as one with no news.
+        continue;
+      }
       const std::lock_guard lock(mutex_);
       armed_.request_stop();
     }

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "common/model/json.h"
+#include "common/service/failpoint.h"
 
 namespace binlogsync::staging {
 
@@ -127,6 +128,7 @@ void DropSpentChunks(postgres::Connection& staging, const std::string& pipeline)
           fmt::format("SET LOCAL lock_timeout = '50ms'; DROP TABLE IF EXISTS {}; DELETE FROM binlogsync.staging_chunks "
                       "WHERE id = {}",
                       ChunkTable(chunk), chunk));
+      failpoint::Pass("loader.after_chunk_drop");
     } catch (const postgres::ServerError& error) {
       if (error.sql_state() != "55P03") throw;
       return;  // A backup is reading it. The next call tries again.

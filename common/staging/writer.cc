@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/service/failpoint.h"
 #include "common/staging/tables.h"
 
 namespace binlogsync::staging {
@@ -94,7 +95,9 @@ void Writer::Write(std::string_view records, const Checkpoint* end) {
            {pipeline_, epoch_, ArrayLiteral(released_), end_point}});
     }
   }
+  failpoint::Pass("miner.before_segment");
   if (RunInEpoch(connection_, queries)[0].rows() == 0) ThrowSuperseded();
+  failpoint::Pass(end != nullptr ? failpoint::Name("miner.after_segment") : failpoint::Name("miner.after_part"));
 
   ++written_through_;
   if (end != nullptr) {
@@ -111,6 +114,7 @@ void Writer::Write(std::string_view records, const Checkpoint* end) {
 
 void Writer::OpenChunk() {
   const std::int64_t chunk = connection_.Run("SELECT nextval('binlogsync.staging_chunks_id_seq')").Integer(0, 0);
+  failpoint::Pass("miner.before_chunk");
   // Payloads are compressed already, and a vacuum would only be in the way of the drop.
   connection_.Execute(fmt::format(R"(
     CREATE TABLE {0} (number bigint PRIMARY KEY, size bigint NOT NULL, payload bytea NOT NULL)
@@ -120,6 +124,7 @@ void Writer::OpenChunk() {
     UPDATE binlogsync.staging_chunks SET bytes = coalesce(pg_total_relation_size(to_regclass('{5}')), 0) WHERE id = {6})",
                                   ChunkTable(chunk), chunk, postgres::QuoteText(pipeline_), epoch_,
                                   written_through_ + 1, ChunkTable(chunk_), chunk_));
+  failpoint::Pass("miner.after_chunk");
   UseChunk(chunk);
 }
 
@@ -176,6 +181,7 @@ void Writer::KeepFirstParts(std::size_t count) {
              kIfCut),
          {pipeline_, epoch_, last, chunk}}};
     if (RunInEpoch(connection_, queries)[0].affected_rows() == 0) ThrowSuperseded();
+    failpoint::Pass("miner.after_parts_cut");
     written_through_ = last;
     DropSpentChunks(connection_, pipeline_);
   }
@@ -189,6 +195,7 @@ void Writer::Hold(std::uint64_t branch, std::size_t part, std::string_view recor
   const postgres::Query insert{"INSERT INTO binlogsync.staging_prepared VALUES ($1, $2, $3, $4, $5)",
                                {pipeline_, epoch_, branch, part, postgres::Param::Binary(packed_)}};
   RunInEpoch(connection_, {&insert, 1});
+  failpoint::Pass("miner.after_xa_hold");
 }
 
 std::string Writer::ReadHeld(std::uint64_t branch, std::size_t part) {

@@ -22,6 +22,7 @@ class SegmentLoaders::Loader final : public BulkLoader {
     if (!postgres::DialectOf(connection_).is_greenplum) {
       throw Error(ErrorCode::kConfig, "snapshot.gpfdist is set, and the target is not Greenplum", "remove the key");
     }
+    connection_.Assist(postgres::LoaderLock(loaders.config_.name));
   }
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;

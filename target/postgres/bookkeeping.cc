@@ -37,6 +37,8 @@ Connection ConnectToTarget(const Config& config) {
   return connection;
 }
 
+std::string LoaderLock(const std::string& pipeline) { return "binlogsync loader " + pipeline; }
+
 void PrepareBookkeeping(Connection& connection) {
   if (!HasBookkeeping(connection)) {
     connection.Execute("BEGIN; SELECT pg_advisory_xact_lock(hashtext('binlogsync schema'))");

@@ -12,6 +12,9 @@ namespace binlogsync::postgres {
 // A connection with the settings that every writer to the target needs.
 Connection ConnectToTarget(const Config& config);
 
+// The name of the lock that a pipeline's one loader holds.
+std::string LoaderLock(const std::string& pipeline);
+
 // Creates the tables of schema `binlogsync` if they are missing. Throws kNewerFormat.
 void PrepareBookkeeping(Connection& connection);
 

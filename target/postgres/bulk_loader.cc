@@ -14,6 +14,7 @@ namespace {
 class PostgresBulkLoader final : public BulkLoader {
  public:
   explicit PostgresBulkLoader(const Config& config) : pipeline_(config.name), connection_(ConnectToTarget(config)) {
+    connection_.Assist(LoaderLock(pipeline_));
     // Rows and their receipt are lost together or not at all, and the commit that publishes them flushes both.
     // Not so on Greenplum, where that commit may flush other segments.
     if (!DialectOf(connection_).is_greenplum) connection_.Execute("SET synchronous_commit = off");

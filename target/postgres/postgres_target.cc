@@ -26,8 +26,8 @@ class PostgresTarget final : public Target {
     SetUpForBatches();
   }
 
-  bool TryLock() override { return session_.Settled().TryLock(LockName()); }
-  bool HasLoader() override { return session_.Settled().IsLocked(LockName()); }
+  bool TryLock() override { return session_.Settled().TryLock(LoaderLock(pipeline_)); }
+  bool HasLoader() override { return session_.Settled().IsLocked(LoaderLock(pipeline_)); }
 
   [[nodiscard]] Batching batching() const override { return batching_; }
 
@@ -123,8 +123,6 @@ class PostgresTarget final : public Target {
     connection.Execute("SET lock_timeout = '5s'");
     connection.Execute(dialect_.plan_by_probing);
   }
-
-  [[nodiscard]] std::string LockName() const { return "binlogsync loader " + pipeline_; }
 
   std::string pipeline_;
   Session session_;

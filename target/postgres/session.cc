@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/model/plural.h"
+#include "common/service/failpoint.h"
 #include "common/service/log.h"
 #include "common/service/vitals.h"
 #include "target/postgres/errors.h"
@@ -83,8 +84,10 @@ void Session::Start(bool commit) {
   running_ = std::async(std::launch::async, [this, commit, queued = std::exchange(queued_, {})]() mutable {
     const std::vector<Step> steps = std::move(queued);  // So that they are freed when done, not when waited for.
     RunSteps(connection_, steps, &tally_);
-    if (!commit) return;
+    if (!commit) return failpoint::Pass("loader.after_round");
+    failpoint::Pass("loader.before_commit");
     connection_.Execute("COMMIT");
+    failpoint::Pass("loader.after_commit");
     tally_.Publish();
   });
 }
