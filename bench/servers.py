@@ -20,6 +20,8 @@ Word = str | Path
 
 IS_ROOT = os.geteuid() == 0
 MYSQL_PROGRAMS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "binlogsync/servers/mysql8.4/bin"
+FASTEST_MYSQL = ["--skip-log-bin", "--innodb-flush-log-at-trx-commit=2", "--innodb-log-writer-threads=OFF",
+                 "--innodb-redo-log-capacity=2G", "--innodb-buffer-pool-size=2G"]
 
 
 def run(*words: Word, **options: Any) -> str:
@@ -36,6 +38,11 @@ def query(connection: Any, *statements: str) -> Rows:
         for statement in statements:
             cursor.execute(statement)
         return list(cursor.fetchall()) if cursor.description else []
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 class Workspace:
@@ -63,24 +70,24 @@ class Workspace:
             raise
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def stop(self) -> None:
         for process in self.processes:
             process.send_signal(self._stop_signal)
-        for process in self.processes:
-            process.wait()
+        while self.processes:
+            self.processes.pop().wait()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
 class Server(Workspace):
-    # A sum over the rows of a sysbench table that both kinds of server can compute.
-    row_hash: str
     connect: Callable[[], Any]
 
     def __init__(self, stop_signal: signal.Signals) -> None:
         super().__init__(stop_signal)
         self.data = self.folder / "data"
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port: int = probe.getsockname()[1]
+        self.port = free_port()
 
     def sql(self, *statements: str) -> Rows:
         connection = self.connect()
@@ -88,9 +95,6 @@ class Server(Workspace):
             return query(connection, *statements)
         finally:
             connection.close()
-
-    def checksums(self, tables: list[str]) -> list[Rows]:
-        return [self.sql(f"SELECT count(*), sum({self.row_hash}) FROM {table}") for table in tables]
 
     def await_answer(self) -> None:
         while self.processes[0].poll() is None:
@@ -104,8 +108,6 @@ class Server(Workspace):
 
 class MySql(Server):
     """MySQL 8.4 or MariaDB, whose root has no password."""
-
-    row_hash = "CAST(CONV(LEFT(MD5(CONCAT_WS('|', id, k, c, pad)), 15), 16, 10) AS UNSIGNED)"
 
     def __init__(self, *options: str, mariadb: bool = False) -> None:
         super().__init__(signal.SIGKILL)
@@ -126,15 +128,77 @@ class MySql(Server):
                    f"--socket={self.socket}", "--loose-mysqlx=OFF", *self._options)
         self.await_answer()
 
+    def client(self, program: str) -> list[Word]:
+        """The start of a command line for one of MySQL's own programs."""
+        return [MYSQL_PROGRAMS / program, "--no-defaults", "--user=root", "--host=127.0.0.1", f"--port={self.port}",
+                "--get-server-public-key"]
+
+
+class Source(MySql):
+    """Has an empty database `sbtest`, and a user `cdc` who may replicate it."""
+
+    def __init__(self, *options: str, mariadb: bool = False) -> None:
+        super().__init__("--innodb-buffer-pool-size=2G", "--loose-innodb-redo-log-capacity=2G", *options,
+                         mariadb=mariadb)
+        self.url = f"mysql://cdc:cdc@127.0.0.1:{self.port}/sbtest"
+
+    def set_up(self) -> None:
+        super().set_up()
+        self.sql("CREATE DATABASE sbtest", "SET sql_log_bin = 0", "CREATE USER cdc IDENTIFIED BY 'cdc'",
+                 "GRANT SELECT, SHOW VIEW, LOCK TABLES, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO cdc")
+
+    def flush_seldom(self) -> None:
+        """Only saves time while a backlog is written."""
+        self.sql("SET GLOBAL sync_binlog = 0, GLOBAL innodb_flush_log_at_trx_commit = 2")
+
     def binlog_end(self) -> tuple[str, int]:
         file, offset, *_ = self.sql("SHOW BINARY LOG STATUS")[0]
         return file, offset
 
+    def binlog_bytes(self) -> int:
+        return sum(size for _, size, *_ in self.sql("SHOW BINARY LOGS"))
 
-class Postgres(Server):
+
+class Target(Server):
+    """Holds a database for each run. `sql` uses the one that `database` names."""
+
+    database: str
+
+    def use_new_database(self) -> str:
+        """Makes an empty database the current one, and returns its URL."""
+        raise NotImplementedError
+
+    def flush(self) -> None:
+        """So that a run does not pay for what was written before it."""
+
+    def empty(self) -> None:
+        """Frees what the current database takes."""
+        raise NotImplementedError
+
+
+class MySqlTarget(MySql, Target):
+    """With the settings of the fastest replica."""
+
+    def __init__(self) -> None:
+        super().__init__(*FASTEST_MYSQL)
+        self.database = "mysql"
+
+    def set_up(self) -> None:
+        super().set_up()
+        self.sql("CREATE USER etl IDENTIFIED BY 'etl'")
+
+    def use_new_database(self) -> str:
+        self.database = f"bench{uuid.uuid4().hex}"
+        self.sql(f"CREATE DATABASE {self.database}", f"GRANT ALL ON {self.database}.* TO etl")
+        return f"mysql://etl:etl@127.0.0.1:{self.port}/{self.database}"
+
+    def empty(self) -> None:
+        self.sql(f"DROP DATABASE {self.database}")
+
+
+class Postgres(Target):
     """With fsync on. Its databases belong to `etl`, who is no superuser."""
 
-    row_hash = "('x' || left(md5(concat_ws('|', id, k, c::text, pad::text)), 15))::bit(60)::bigint"
     superuser = "postgres"
 
     def __init__(self) -> None:
@@ -161,12 +225,21 @@ class Postgres(Server):
         self.sql("CREATE ROLE etl LOGIN")
 
     def use_new_database(self) -> str:
-        """Makes an empty database the one that `sql` uses, and returns its URL."""
         self._databases_made += 1
         name = f"target{self._databases_made}"
         self.sql(f"CREATE DATABASE {name} OWNER etl", "CHECKPOINT")
         self.database = name
         return f"postgresql://etl@127.0.0.1:{self.port}/{name}"
+
+    def flush(self) -> None:
+        self.sql("CHECKPOINT")
+
+    def empty(self) -> None:
+        self.sql("DROP SCHEMA sbtest CASCADE")
+
+    def psql(self) -> list[Word]:
+        return [self.programs / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--host=127.0.0.1",
+                f"--port={self.port}", f"--username={self.superuser}", self.database]
 
 
 class Greenplum(Postgres):
