@@ -324,7 +324,8 @@ class PostgresTableEditor final : public TableEditor {
       const bool inherits = actual != nullptr && KeepsActualType(like->layout.columns[*place], column, *actual);
       return ColumnDefinition(column, table, inherits ? actual->type : DeclaredType(column));
     });
-    std::string clauses;
+    // An update that finds room on its own page touches no index.
+    std::string clauses = table.key.empty() ? "" : "WITH (fillfactor = 90)";
     if (on_greenplum()) {
       clauses =
           PlacementClauses(predecessor == nullptr ? table : WithoutOutdatedSettings(connection, table, *predecessor));
