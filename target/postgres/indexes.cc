@@ -45,6 +45,12 @@ std::vector<StandingIndex> ReadIndexes(Connection& connection, const Layout& lay
   return indexes;
 }
 
+constexpr std::string_view kRowHashLead = "binlogsync_rows_";
+
+std::string PrefixFor(std::string_view lead, const std::string& identity) {
+  return fmt::format("{}{:08x}_", lead, crc32_z(0, reinterpret_cast<const Bytef*>(identity.data()), identity.size()));
+}
+
 WantedIndex Wanted(WantedIndex::Use use, const BoundTable& table, const Places& places) {
   const auto expression = [use](const BoundColumn& column) {
     if (use == WantedIndex::Use::kLookup && !column.fold_function.empty()) return LookupExpression(column, "");
@@ -67,8 +73,7 @@ WantedIndex Wanted(WantedIndex::Use use, const BoundTable& table, const Places& 
   if (is_plain)
     index.numbers = Listed(
         numbers, [](int number) { return std::to_string(number); }, ",");
-  index.prefix =
-      fmt::format("binlogsync_{:08x}_", crc32_z(0, reinterpret_cast<const Bytef*>(identity.data()), identity.size()));
+  index.prefix = PrefixFor("binlogsync_", identity);
   return index;
 }
 
@@ -156,6 +161,20 @@ std::vector<std::string> DropIndexesOn(Connection& connection, const Layout& lay
     rebuilds.push_back((is_constraint ? add : "") + rows.Text(row, 2));
   }
   return rebuilds;
+}
+
+std::string RowHashIndexPrefix(const BoundTable& table) {
+  const std::string columns = Listed(table.columns, [](const BoundColumn& column) {
+    return fmt::format("{} {}", column.actual.number, column.actual.type);
+  });
+  return PrefixFor(kRowHashLead, StoredRowHash(table) + columns);
+}
+
+void DropRowHashIndex(Connection& connection, const Layout& layout) {
+  if (!layout.key.empty()) return;
+  for (const StandingIndex& index : ReadIndexes(connection, layout)) {
+    if (index.name.starts_with(kRowHashLead)) DropIndex(connection, layout, index);
+  }
 }
 
 bool HasUsersUniqueIndex(Connection& connection, const Layout& layout) {

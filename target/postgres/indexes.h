@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/model/layout.h"
-#include "common/postgres/connection.h"
+#include "target/postgres/bound_table.h"
 
 // The indexes that binlogsync builds are named "binlogsync_<what it holds>_<random>". The first part tells whether one
 // is still wanted; the second lets a table move to any name or schema without a clash.
@@ -19,6 +19,10 @@ void FinishFilling(Connection& connection, const Layout& layout);
 
 // Drops every index that involves the column. Returns the statements that make the user's again.
 std::vector<std::string> DropIndexesOn(Connection& connection, const Layout& layout, int column_number);
+
+// The index on StoredRowHash is made when it is needed, and goes with any change to the table's columns or indexes.
+std::string RowHashIndexPrefix(const BoundTable& table);
+void DropRowHashIndex(Connection& connection, const Layout& layout);
 
 bool HasUsersUniqueIndex(Connection& connection, const Layout& layout);
 

@@ -128,14 +128,32 @@ std::vector<std::string> AllTypes(const BoundTable& table) {
 
 bool IsInteger(const std::string& type) { return type == "smallint" || type == "integer" || type == "bigint"; }
 
-// NULL matches NULL, in a form that a hash join can use. Other types are compared as text, because they have no
-// equality, or one that takes distinct values (0 and -0, JSON's 1 and 1.0) for the same.
+// Other types have no equality, or one that takes distinct values (0 and -0, JSON's 1 and 1.0) for the same.
+bool ComparesExactly(const std::string& type) {
+  constexpr std::array<std::string_view, 6> kExact{"numeric", "text", "character varying", "bytea", "date", "uuid"};
+  return IsInteger(type) || type.starts_with("timestamp") || std::ranges::count(kExact, type) != 0;
+}
+
+// Arrays, because they hash any type, and NULL too.
+std::string RowHash(const BoundTable& table, const std::function<std::string(std::uint32_t)>& value) {
+  constexpr std::size_t kMostColumns = 32;
+  Places places = AllPlaces(table);
+  std::erase_if(places, [&](std::uint32_t place) {
+    return table.columns[place].needs_cast() || !ComparesExactly(table.columns[place].actual.base_type);
+  });
+  if (places.empty()) return "";
+  places.resize(std::min(places.size(), kMostColumns));
+  return fmt::format("hash_array(ARRAY[{}])", Listed(places, [&](std::uint32_t place) {
+                       const std::string& type = table.columns[place].actual.base_type;
+                       const bool is_text = type == "text" || type == "character varying";
+                       return fmt::format("hash_array(ARRAY[{}{}])", value(place), is_text ? " COLLATE \"C\"" : "");
+                     }));
+}
+
+// NULL matches NULL, in a form that a hash join can use.
 std::string IdenticalValue(const BoundTable& table, std::uint32_t place) {
   const BoundColumn& column = table.columns[place];
-  const std::string& type = column.actual.base_type;
-  constexpr std::array<std::string_view, 6> kExact{"numeric", "text", "character varying", "bytea", "date", "uuid"};
-  const bool exact = IsInteger(type) || type.starts_with("timestamp") || std::ranges::count(kExact, type) != 0;
-  const std::string_view cast = exact ? "" : "::text";
+  const std::string_view cast = ComparesExactly(column.actual.base_type) ? "" : "::text";
   const bool on_greenplum = table.placement.on_greenplum();
   const std::string stored = WithAllDigits("t." + column.sql_name, column.actual, on_greenplum);
   const std::string given = WithAllDigits(GivenAsStored(table, place), column.actual, on_greenplum);
@@ -245,6 +263,18 @@ std::string DeleteCopiesSql(const BoundTable& table, bool few_rows) {
       "JOIN (SELECT *, row_number() OVER () AS number FROM {1}) s ON {2}) m "
       "WHERE m.copy <= m.copies AND d.ctid = m.place AND d.tableoid = m.part",
       table.sql_name, GivenCopies(table).Sql(), condition);
+}
+
+std::string StoredRowHash(const BoundTable& table) {
+  return RowHash(table, [&](std::uint32_t place) { return table.columns[place].sql_name; });
+}
+
+std::string DeleteCopiesByHashSql(const BoundTable& table) {
+  return fmt::format(
+      "DELETE FROM {0} WHERE ctid = ANY(ARRAY(SELECT m.place FROM {1}, "
+      "LATERAL (SELECT t.ctid AS place FROM {0} t WHERE {2} = {3} AND {4} LIMIT s.copies) m))",
+      table.sql_name, GivenCopies(table).Sql(), StoredRowHash(table),
+      RowHash(table, [&](std::uint32_t place) { return GivenAsStored(table, place); }), IdenticalRow(table));
 }
 
 std::string SharedKeySql(const BoundTable& table) {

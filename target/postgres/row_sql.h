@@ -51,6 +51,11 @@ std::string RewriteSql(const BoundTable& table);
 // All columns, then a bigint count of copies. With `few_rows`, most of the table is passed over cheaply.
 std::string DeleteCopiesSql(const BoundTable& table, bool few_rows);
 
+// What an index holds to find the rows of a table with no key. Empty if no column has a type that suits.
+std::string StoredRowHash(const BoundTable& table);
+// As DeleteCopiesSql, by that index.
+std::string DeleteCopiesByHashSql(const BoundTable& table);
+
 // The key. Selects, as text, one of the given keys that several rows have.
 std::string SharedKeySql(const BoundTable& table);
 // The same among all rows, with no parameters.

@@ -222,6 +222,7 @@ class PostgresTableEditor final : public TableEditor {
 
   void Alter(const Layout& before, const Layout& after, std::span<const ColumnChange> changes) override {
     Edit(after, [&](Connection& connection) {
+      DropRowHashIndex(connection, before);
       ChangeColumns(connection, before, after, changes, on_drop_, Rows::kPresent);
       CreateMissingIndexes(connection, after);
     });

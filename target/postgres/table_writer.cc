@@ -8,6 +8,7 @@
 
 #include "common/model/cells.h"
 #include "target/postgres/row_buffers.h"
+#include "target/postgres/row_finder.h"
 #include "target/postgres/row_sql.h"
 
 namespace binlogsync::postgres {
@@ -64,6 +65,7 @@ class PostgresTableWriter final : public TableWriter {
                                              LookupSql(table_, lookup.by, lookup.by_collation, lookup.wanted)),
                                  declare.query.params);
     Plan(/*freely=*/false);
+    ++open_cursors_;
     for (bool more = true; more;) {
       std::vector<std::string> page =
           AsRows(session_.Settled().Run(fmt::format("FETCH {} FROM {}", kLookupPageRows, cursor)), lookup.wanted);
@@ -71,6 +73,7 @@ class PostgresTableWriter final : public TableWriter {
       more = visit(page) && was_full;
     }
     session_.Settled().Execute("CLOSE " + cursor);
+    --open_cursors_;
   }
 
  private:
@@ -273,6 +276,8 @@ class PostgresTableWriter final : public TableWriter {
       arrays.Add(count);
       total += copies;
     }
+    if (finder_.HasIndexFor(surplus.size(), open_cursors_ > 0))
+      return Queue(DeleteCopiesByHashSql(table_), arrays, total);
     Plan(/*freely=*/true);
     if (table_.placement.spread == Placement::Spread::kReplicated) {
       // Its rows have no ctid, so all copies go and the rest come back.
@@ -312,6 +317,8 @@ class PostgresTableWriter final : public TableWriter {
   std::unique_ptr<RowEncoder> encoder_;
   Step::Shortfall shortfall_ = Step::Shortfall::kDrift;
   bool plans_freely_ = false;
+  int open_cursors_ = 0;
+  RowFinder finder_{session_, table_};
   std::vector<std::string_view> cells_;
   std::string key_;
   std::optional<HoldingSql> holding_;

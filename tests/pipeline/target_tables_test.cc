@@ -37,6 +37,40 @@ TEST_F(TargetTables, AnEmptyOneMayHaveOtherTypesOrderCaseAndColumns) {
             "kept|2|10.0.0.1|2020-01-02 00:00:00|t|1\nmine|1|||f|2\nmine|3|::1||t|3");
 }
 
+TEST_F(TargetTables, ALargeOneWithNoKeyIsNotScannedForEachFewChanges) {
+  Source(
+      "CREATE TABLE t (n INT, word VARCHAR(200), price DECIMAL(8, 2), at DATETIME(3), weight DOUBLE, KEY (n));"
+      "INSERT INTO t SELECT seq DIV 2, IF(seq < 40, NULL, REPEAT('x', 200)), seq DIV 4, '2020-01-02', seq % 2 * (seq < "
+      "20)"
+      " FROM seq_0_to_29999");
+  const std::string indexes = "SELECT count(*) FROM pg_index WHERE indrelid = 't'::regclass";
+  const auto change = [&](int first, int last) {
+    for (int n = first; n <= last; ++n) {
+      const std::string where = " WHERE n = " + std::to_string(n);
+      Source("DELETE FROM t" + where + " LIMIT 1; UPDATE t SET price = price + 0.5" + where);
+      pipeline.Wait();
+    }
+  };
+  pipeline.Start();
+  pipeline.Wait();
+  Source("INSERT INTO t (n) VALUES (-1)");
+  pipeline.Wait();
+  EXPECT_EQ(Target(indexes), "0");
+  change(0, 24);
+  EXPECT_EQ(Target(indexes), "1");
+  pipeline.Stop();
+  const std::string of_table = " FROM pg_stat_user_tables WHERE relname = 't'";
+  Await("SELECT idx_scan >= 20" + of_table, "t");
+  EXPECT_EQ(Target("SELECT seq_scan < 12" + of_table), "t");
+  EXPECT_EQ(Differs(), "");
+
+  pipeline.Start();
+  Source("ALTER TABLE t MODIFY n BIGINT, ADD note INT");
+  change(25, 32);
+  EXPECT_EQ(Target(indexes), "1");
+  EXPECT_EQ(Differs(), "");
+}
+
 TEST_F(TargetTables, AnAdoptedOneIsMadeEqualAndKeepsItsOwnColumns) {
   Source("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1), (2, 2)");
   Target(
