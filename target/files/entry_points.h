@@ -1,0 +1,9 @@
+#pragma once
+
+#include "target/kind.h"
+
+namespace binlogsync::files {
+
+extern const TargetEntryPoints kEntryPoints;
+
+}  // namespace binlogsync::files
