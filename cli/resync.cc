@@ -1,16 +1,20 @@
 #include "cli/table_choice.h"
 #include "cli/verbs.h"
+#include "common/mysql/hosts.h"
 #include "common/mysql/source.h"
 #include "common/service/log.h"
+#include "loader/state.h"
 
 namespace binlogsync::cli {
 namespace {
 
 int Resync(const Config& config, const std::vector<std::string>& patterns) {
-  mysql::Connection source(config.source.address);
+  const std::unique_ptr<Target> target = OpenTarget(config);
+  const std::optional<std::string> stored = target->LoadCheckpoint();
+  mysql::Connection source = mysql::ConnectPreferring(
+      config.source.address, stored ? loader::ParseCheckpoint(*stored).stream.applied() : Position());
   Selection selection = config.source.selection;
   selection.ignore_case = mysql::IgnoresNameCase(source);
-  const std::unique_ptr<Target> target = OpenTarget(config);
   const std::set<TableName> chosen = ChooseTables(*target, source, selection, patterns);
   RequestResync(*target, chosen);
   for (const TableName& name : chosen) log::Info("the loader will copy {} again", name.ToString());

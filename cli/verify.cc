@@ -8,6 +8,7 @@
 #include "cli/verbs.h"
 #include "cli/verify/verifier.h"
 #include "common/model/plural.h"
+#include "common/mysql/hosts.h"
 
 namespace binlogsync::cli {
 namespace {
@@ -55,7 +56,7 @@ int Verify(const Config& config, const VerifyOptions& options, const std::stop_t
   const Selection selection = watch.LoadCheckpoint().selection;
   std::set<TableName> names;
   {
-    mysql::Connection source(config.source.address);
+    mysql::Connection source = mysql::ConnectPreferring(config.source.address, watch.Applied());
     names = ChooseTables(*target, source, selection, options.patterns);
   }
   std::erase_if(names, [&](const TableName& name) { return !selection.Contains(name); });

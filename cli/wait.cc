@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "cli/verbs.h"
+#include "common/mysql/hosts.h"
 #include "common/mysql/source.h"
 #include "common/service/log.h"
 #include "common/service/retry.h"
@@ -28,6 +29,15 @@ std::string Outstanding(const Config& config, Target& target, const Position& go
                      goal.ToString());
 }
 
+// The end of a source that is different, reset or behind says nothing of what the target lacks.
+Position GoalFor(const Config& config, Target& target) {
+  const std::optional<std::string> stored = target.LoadCheckpoint();
+  mysql::Connection source =
+      stored ? mysql::ConnectToContinuing(config.source.address, loader::ParseCheckpoint(*stored).stream.applied())
+             : mysql::Connection(config.source.address);
+  return mysql::CurrentPosition(source);
+}
+
 int Wait(const Config& config, double timeout, const std::stop_token& stop) {
   const auto began = std::chrono::steady_clock::now();
   const auto waited = [began] { return std::chrono::steady_clock::now() - began; };
@@ -37,18 +47,16 @@ int Wait(const Config& config, double timeout, const std::stop_token& stop) {
   for (bool is_last = false; !is_last;) {
     is_last = stop.stop_requested() || waited() >= std::chrono::duration<double>(timeout);
     try {
-      if (!goal) {
-        mysql::Connection source(config.source.address);
-        goal = mysql::CurrentPosition(source);
-      }
       if (!target) target = OpenTarget(config);
+      if (!goal) goal = GoalFor(config, *target);
       outstanding = Outstanding(config, *target, *goal);
       if (outstanding.empty()) return kExitDone;
       if (is_last) {
         for (const auto& [who, error] : target->Load(loader::kErrorRecords)) outstanding += "; " + error;
       }
     } catch (const Error& error) {
-      if (!IsTransient(error.code())) throw;
+      // A replica may catch up, and the loader may be about to start afresh.
+      if (!IsTransient(error.code()) && error.code() != ErrorCode::kSourceUnsuitable) throw;
       outstanding = error.Describe();
       target.reset();
     }

@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "common/model/random_name.h"
+#include "common/mysql/history.h"
+#include "common/mysql/hosts.h"
 #include "common/service/failpoint.h"
 #include "common/service/log.h"
 #include "loader/cascade_groups.h"
@@ -305,10 +307,41 @@ Routes Copies::CatchUpRoutes() const {
   return routes;
 }
 
+// A copy from another server than the stream's may hold transactions that a failover has lost. The stream would never
+// get there, or on MariaDB seem to, so such a copy starts again. Returns those that cannot be told yet.
+std::set<std::string> Copies::ConfirmOtherServers(const Position& stream) {
+  const auto now = std::chrono::steady_clock::now();
+  std::set<std::string> unconfirmed;
+  for (const auto& [id, copy] : copies_) {
+    if (copy.phase == Phase::kCatchingUp && copy.state.high->server != stream.server) unconfirmed.insert(id);
+  }
+  if (unconfirmed.empty() || now < next_confirmation_) return unconfirmed;
+  std::vector<std::string> lost;
+  try {
+    mysql::Connection source = mysql::ConnectToContinuing(tables_.config().source.address, stream);
+    std::erase_if(unconfirmed, [&](const std::string& id) {
+      const mysql::Fate fate = mysql::FateOf(source, *copies_.at(id).state.high);
+      if (fate == mysql::Fate::kLost) lost.push_back(id);
+      return fate == mysql::Fate::kKept;
+    });
+  } catch (const Error& error) {
+    log::Debug("copies from another server wait: {}", error.what());  // The miner reports it.
+  }
+  next_confirmation_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  for (const std::string& id : lost) {
+    log::Warning("the copy of {} starts again: it holds transactions that the failover has lost",
+                 Described(copies_.at(id).state.names));
+    Discard(id);
+  }
+  return unconfirmed;
+}
+
 bool Copies::Publish(const StreamCursor& stream) {
+  const std::set<std::string> unconfirmed = ConfirmOtherServers(stream.at.position);
   std::vector<std::string> whole;
   for (auto& [id, copy] : copies_) {
-    const bool is_whole = copy.phase == Phase::kCatchingUp && stream.at.position.Includes(*copy.state.high);
+    const bool is_whole =
+        copy.phase == Phase::kCatchingUp && stream.at.position.Includes(*copy.state.high) && !unconfirmed.contains(id);
     if (!is_whole || whole.size() == kMostPublishedAtOnce) continue;
     ReplaceRows(id, copy) ? whole.push_back(id) : PutOff(id, copy, stream);
   }

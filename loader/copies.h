@@ -78,6 +78,7 @@ class Copies {
   void Prepare(const std::string& id, Copy& copy);
   void TakeFailure(const std::string& id, const snapshot::CopyFailed& failure);
   void ReportFailure(const std::string& id, const Error& error, unsigned failures);
+  std::set<std::string> ConfirmOtherServers(const Position& stream);
   bool ReplaceRows(const std::string& id, Copy& copy);
   void PutOff(const std::string& id, Copy& copy, const StreamCursor& stream);
   void PublishCopy(const Copy& copy);
@@ -94,6 +95,7 @@ class Copies {
   std::map<TableName, std::string> copy_ids_;
   std::set<TableName> must_be_exact_;
   std::map<TableName, unsigned> failures_;
+  std::chrono::steady_clock::time_point next_confirmation_;
   std::uint64_t revision_ = 0;
   std::optional<std::uint64_t> scheduled_at_;  // The sum of the tables' revision and this one.
   snapshot::Copier copier_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/monitor/tracker.h"
+#include "common/mysql/hosts.h"
 #include "common/mysql/source.h"
 #include "common/service/deadlines.h"
 #include "common/service/failpoint.h"
@@ -50,6 +51,7 @@ class Loader {
         tables_(config, target),
         copies_(tables_, options.goal == Goal::kNone ? Persistence::kDaemon : Persistence::kOneShot, progress) {
     tables_.reject_policy().is_careful = memory.expects_rejections;
+    tables_.Follow(checkpoint_.stream);
     const bool is_first = checkpoint_.mapping_fingerprint.empty();
     if (!is_first && checkpoint_.mapping_fingerprint != MappingFingerprint(config))
       FollowConfig(tables_, copies_, checkpoint_);
@@ -59,6 +61,11 @@ class Loader {
     } else if (NothingToResume()) {
       StartAfresh(tables_, checkpoint_);
     } else if (memory_.applied.empty()) {
+      if (options_.goal == Goal::kCaughtUp) {
+        // The end of a source that is different, reset or behind could pass for reached.
+        mysql::Connection source = mysql::ConnectToContinuing(config.source.address, checkpoint_.stream.applied());
+        memory_.goal_position = mysql::CurrentPosition(source);
+      }
       log::Info("resuming at {}", checkpoint_.stream.applied().ToString());
     }
     ReconcileCascadeGroups(tables_);
@@ -357,7 +364,8 @@ bool AttemptOnce(const Config& config, const LoaderOptions& options, Memory& mem
   if (const std::optional<std::string> text = target->LoadCheckpoint()) stored = ParseCheckpoint(*text);
   Config settled = config;
   if (!stored || (options.goal == Goal::kCaughtUp && !memory.goal_position)) {
-    mysql::Connection source(config.source.address);
+    mysql::Connection source =
+        mysql::ConnectPreferring(config.source.address, stored ? stored->stream.applied() : Position());
     settled.source.selection.ignore_case = mysql::IgnoresNameCase(source);
     if (!memory.goal_position) memory.goal_position = mysql::CurrentPosition(source);
   } else {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/mysql/history.h"
 #include "common/mysql/source.h"
 #include "common/service/log.h"
 #include "loader/cascade_groups.h"
@@ -70,7 +71,9 @@ void EnlistAll(Tables& tables, Checkpoint& checkpoint) {
   mysql::Connection source = tables.ConnectToSource();
   mysql::RequireRowBinlog(source);
   mysql::RequireLoggedDatabases(source, selection);
-  checkpoint = {.stream = {.at = {mysql::CurrentPosition(source)}}};
+  Position start = mysql::CurrentPosition(source);
+  start.file_time = mysql::BinlogFileTime(source, start);
+  checkpoint = {.stream = {.at = {std::move(start)}}};
   RememberConfig(tables.config(), checkpoint);
   const auto collations = snapshot::ReadDatabaseCollations(source, selection.ignore_case);
   if (std::ranges::none_of(collations,

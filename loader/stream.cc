@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "common/monitor/tracker.h"
+#include "common/mysql/history.h"
+#include "common/mysql/hosts.h"
 #include "common/service/failpoint.h"
 #include "common/service/log.h"
 #include "loader/cascade_groups.h"
@@ -112,6 +114,7 @@ bool Stream::Refill(std::int64_t epoch, std::int64_t after) {
 void Stream::ApplySegment(const staging::Segment& segment, const StreamCursor& cursor, const Position* until) {
   if (segment.start != cursor.at)
     throw Error(ErrorCode::kCorruptData, "staging does not continue where the target stands");
+  if (cursor.applied_ahead) RequireOneHistory(segment.end.position, *cursor.applied_ahead);
   monitor::Tracker::Of(vitals::Stage::kLoader).Progressed();
   staging::ChangeReader reader(segment.records);
   while (const std::optional<Change> change = reader.Next()) {
@@ -129,6 +132,17 @@ void Stream::ApplySegment(const staging::Segment& segment, const StreamCursor& c
         },
         *change);
   }
+}
+
+// After a rewind the miner vouches only for where it starts, and a failover may have lost what was applied beyond that.
+void Stream::RequireOneHistory(const Position& staged, const Position& applied) {
+  const auto now = std::chrono::steady_clock::now();
+  if (staged.server == applied.server || (now < vouched_until_ && !staged.Includes(applied))) return;
+  mysql::ConnectToBest(tables_.config().source.address, [&](mysql::Connection& source) {
+    mysql::RequireHistory(source, staged);
+    mysql::RequireHistory(source, applied);
+  });
+  vouched_until_ = now + std::chrono::seconds(2);
 }
 
 void Stream::Follow(const TableShape& shape) {

@@ -31,6 +31,7 @@ class Stream {
  private:
   bool Refill(std::int64_t epoch, std::int64_t after);
   void ApplySegment(const staging::Segment& segment, const StreamCursor& cursor, const Position* until);
+  void RequireOneHistory(const Position& staged, const Position& applied);
   void Follow(const TableShape& shape);
   void Follow(const RowChanges& changes);
   void Follow(const Statement& statement);
@@ -49,6 +50,7 @@ class Stream {
   std::deque<staging::Segment> fetched_;
   std::int64_t fetched_epoch_ = 0;
   bool fetched_all_ = false;
+  std::chrono::steady_clock::time_point vouched_until_;
 
   std::optional<RowApplier> applier_;
   std::uint64_t applier_revision_ = 0;

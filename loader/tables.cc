@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/model/random_name.h"
+#include "common/mysql/hosts.h"
 #include "common/service/log.h"
 #include "loader/cascade_layout.h"
 #include "snapshot/source_facts.h"
@@ -54,6 +55,10 @@ Tables::Tables(const Config& config, Target& target)
   }
   for (const auto& [name, stored] : target.Load(kCollationRecords)) folds_.emplace(name, CollationFold::Parse(stored));
   for (const auto& [name, stored] : target.Load(kOverlapRecords)) overlap_end_ = ResumePoint::Parse(stored).position;
+}
+
+mysql::Connection Tables::ConnectToSource() const {
+  return mysql::ConnectPreferring(config_.source.address, stream_ == nullptr ? Position() : stream_->applied());
 }
 
 void Tables::SetOverlapEnd(std::optional<Position> end) {

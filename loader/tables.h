@@ -26,7 +26,9 @@ class Tables {
   [[nodiscard]] Telemetry& telemetry() { return telemetry_; }
 
   // A new connection each time: the loader needs the source rarely, and an idle one would time out.
-  [[nodiscard]] mysql::Connection ConnectToSource() const { return mysql::Connection(config_.source.address); }
+  [[nodiscard]] mysql::Connection ConnectToSource() const;
+  // Tells which of a list of hosts are of use. The cursor must outlive this.
+  void Follow(const StreamCursor& stream) { stream_ = &stream; }
 
   [[nodiscard]] std::map<TableName, TableState>& all() { return tables_; }
   [[nodiscard]] TableState* Find(const TableName& name);
@@ -91,6 +93,7 @@ class Tables {
 
   const Config& config_;
   Target& target_;
+  const StreamCursor* stream_ = nullptr;
   RejectPolicy reject_policy_{config_.target.reject_limit};
   std::map<TableName, TableState> tables_;
   std::set<TableName> stale_;

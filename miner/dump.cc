@@ -6,23 +6,14 @@
 #include <limits>
 #include <random>
 
+#include "common/mysql/history.h"
+#include "common/mysql/source.h"
 #include "common/service/deadlines.h"
 #include "common/service/log.h"
 #include "miner/binlog/gtid_events.h"
 
 namespace binlogsync {
 namespace {
-
-// MySQL sends a transaction before it has committed. Such a one is listed as "uuid:5#thread".
-GtidSet GtidsInBinlog(mysql::Connection& source) {
-  std::string owned = source.QueryValue("SELECT @@global.gtid_owned");
-  for (std::size_t at = owned.find('#'); at != std::string::npos; at = owned.find('#', at)) {
-    owned.erase(at, owned.find_first_not_of("0123456789", at + 1) - at);
-  }
-  GtidSet gtids = GtidSet::Parse(source.QueryValue("SELECT @@global.gtid_executed"));
-  gtids.Add(GtidSet::Parse(owned));
-  return gtids;
-}
 
 GtidSet PurgedGtids(mysql::Connection& source, const Position& oldest_file) {
   return GtidSet::Parse(source.QueryValue(
@@ -33,31 +24,9 @@ GtidSet PurgedGtids(mysql::Connection& source, const Position& oldest_file) {
 class SourceHistory {
  public:
   SourceHistory(mysql::Connection& source, const Position& end)
-      : source_(source), end_(end), files_(ListBinlogFiles(source)) {}
+      : source_(source), end_(end), files_(mysql::ListBinlogFiles(source)) {}
 
   [[nodiscard]] bool ResumesByGtid(const Position& position) const { return position.gtids && end_.gtids; }
-
-  void RequireReached(const Position& staged) const {
-    const auto refuse = [&](std::string_view cause, std::string_view first_choice) {
-      throw Error(ErrorCode::kSourceUnsuitable,
-                  fmt::format("{}: it is at {}, and {} has been read", cause, end_.ToString(), staged.ToString()),
-                  fmt::format("{}{}", first_choice, binlog::kCopyAnew));
-    };
-    if (staged.server == end_.server) {
-      const Position* const file = Find(staged);
-      if (file != nullptr ? file->offset < staged.offset
-                          : BinlogFileNumber(staged.file) > BinlogFileNumber(files_.back().file)) {
-        refuse("the source's binlog was reset or has lost its end", "");
-      }
-    } else if (!ResumesByGtid(staged)) {
-      refuse("the source is another server, and without GTIDs positions do not carry over",
-             "point source.url at the first server, or ");
-    }
-    if (ResumesByGtid(staged) && !end_.Includes(staged) &&
-        (source_.is_mariadb() || !GtidsInBinlog(source_).Contains(*staged.gtids))) {
-      refuse("the source lacks transactions that were read before", "let it catch up if it is a replica, or ");
-    }
-  }
 
   // What the source no longer has after `position`; empty if it has it all.
   [[nodiscard]] std::string PurgedAfter(const Position& position) const {
@@ -85,13 +54,6 @@ class SourceHistory {
 binlog::DumpPlan PlanDump(mysql::Connection& source, const staging::Checkpoint& checkpoint, const Position& end) {
   const SourceHistory history(source, end);
   binlog::DumpPlan plan{end.server, checkpoint.point.position};
-  history.RequireReached(plan.staged);
-  if (const std::string purged = history.PurgedAfter(plan.staged); !purged.empty()) {
-    throw Error(ErrorCode::kBinlogPurged,
-                fmt::format("the source has purged its binlog after {}: {}", plan.staged.ToString(), purged),
-                fmt::format("keep binlogs for longer, and {}", binlog::kCopyAnew));
-  }
-
   if (const std::optional<Position>& oldest = checkpoint.point.oldest_prepared; oldest && !checkpoint.prepared) {
     if (history.PurgedAfter(*oldest).empty()) {
       plan.rereads_from = oldest;
@@ -120,13 +82,14 @@ std::uint32_t RandomServerId() {
 
 }  // namespace
 
-std::vector<Position> ListBinlogFiles(mysql::Connection& source) {
-  std::vector<Position> files;
-  for (const mysql::Row& row : source.Query("SHOW BINARY LOGS")) {
-    files.push_back({row.at(0).value_or(""), std::stoull(row.at(1).value_or("0"))});
+void RequireResumable(mysql::Connection& source, const Position& staged) {
+  mysql::RequireHistory(source, staged);
+  const Position end = mysql::CurrentPosition(source);
+  if (const std::string purged = SourceHistory(source, end).PurgedAfter(staged); !purged.empty()) {
+    throw Error(ErrorCode::kBinlogPurged,
+                fmt::format("the source has purged its binlog after {}: {}", staged.ToString(), purged),
+                fmt::format("keep binlogs for longer, and {}", kCopyAnew));
   }
-  if (files.empty()) throw Error(ErrorCode::kSourceUnavailable, "the source lists no binlog file");
-  return files;
 }
 
 binlog::DumpPlan StartDump(mysql::Connection& source, const staging::Checkpoint& checkpoint, const Position& end,
@@ -143,7 +106,8 @@ binlog::DumpPlan StartDump(mysql::Connection& source, const staging::Checkpoint&
     request.file = first.file;
     request.offset = static_cast<std::uint32_t>(first.offset);
   } else if (source.is_mariadb()) {
-    settings += ", @slave_connect_state = " + mysql::QuoteText(first.gtids->ToString());
+    // Unless it is strict, a server whose binlog lacks the position itself starts at the next transaction that it has.
+    settings += ", @slave_gtid_strict_mode = 1, @slave_connect_state = " + mysql::QuoteText(first.gtids->ToString());
   } else {
     request.encoded_gtids = binlog::EncodeGtids(*first.gtids);
   }

@@ -8,11 +8,11 @@
 
 namespace binlogsync {
 
-// The files that the source has, oldest first, each at its end.
-std::vector<Position> ListBinlogFiles(mysql::Connection& source);
+// Makes sure that the source has the history up to `staged` and all that follows it. Throws kSourceUnsuitable and
+// kBinlogPurged.
+void RequireResumable(mysql::Connection& source, const Position& staged);
 
-// Makes sure that the source, whose binlog ends at `end`, has the history up to the checkpoint and all that follows it,
-// then has it send that. Throws kSourceUnsuitable and kBinlogPurged. A `server_id` of zero picks one.
+// Has the source, whose binlog ends at `end`, send what follows the checkpoint. A `server_id` of zero picks one.
 binlog::DumpPlan StartDump(mysql::Connection& source, const staging::Checkpoint& checkpoint, const Position& end,
                            std::uint32_t server_id);
 

@@ -21,7 +21,7 @@ std::string_view NextDumpEvent(mysql::Connection& source) {
     throw Error(
         ErrorCode::kSourceUnsuitable, error.what(),
         fmt::format("if another replica has this source.server_id, change it; if the binlog is damaged or gone, {}",
-                    binlog::kCopyAnew));
+                    kCopyAnew));
   }
 }
 

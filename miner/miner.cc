@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/monitor/tracker.h"
+#include "common/mysql/hosts.h"
 #include "common/mysql/source.h"
 #include "common/service/abandonable.h"
 #include "common/service/log.h"
@@ -13,6 +14,7 @@
 #include "miner/binlog/assembler.h"
 #include "miner/dump.h"
 #include "miner/event_queue.h"
+#include "miner/lookout.h"
 #include "miner/staging_store.h"
 
 namespace binlogsync {
@@ -38,6 +40,12 @@ void NoteEvent(std::string_view event) {
   tracker.Progressed();
   const auto seconds = static_cast<std::int64_t>(Cursor(event).LittleEndian(sizeof(std::uint32_t)));
   if (seconds != 0) tracker.Holds(seconds * std::micro::den);
+}
+
+void RequireMinable(mysql::Connection& source, const staging::Filter& filter, const Position& staged) {
+  mysql::RequireRowBinlog(source);
+  mysql::RequireLoggedDatabases(source, filter.selection);
+  RequireResumable(source, staged);
 }
 
 // A pipeline's one miner, for as long as its connections to staging last.
@@ -105,41 +113,63 @@ class Miner {
   }
 
   void Mine(std::optional<staging::Writer::Assignment> assignment, const std::stop_token& over) {
-    mysql::Connection source =
-        RunAbandonable(over, [address = config_.source.address] { return mysql::Connection(address); });
-    const std::stop_callback interrupt(over, [&source] { source.Interrupt(); });
-    mysql::RequireRowBinlog(source);
-    if (!assignment) {
-      staging::Filter filter{config_.source.selection};
-      filter.selection.ignore_case = mysql::IgnoresNameCase(source);
-      writer_.StartUnlessAsked({mysql::CurrentPosition(source)}, filter);
-      assignment = writer_.Resume();
-      if (!assignment) throw Error(ErrorCode::kSuperseded, "staging was emptied");
-    }
-    const auto& [filter, checkpoint] = *assignment;
+    if (!assignment) assignment = StartAtTheEnd(over);
+    const staging::Filter& filter = assignment->filter;
+    const staging::Checkpoint& checkpoint = assignment->checkpoint;
     monitor::Tracker::Of(vitals::Stage::kMiner).Reached(checkpoint.point.position);
-    mysql::RequireLoggedDatabases(source, filter.selection);
+    // A listed host whose dump has failed is passed over until all have had their turn.
+    const std::map<std::string, Error> failed = std::exchange(failed_hosts_, {});
+    const auto connect = [address = config_.source.address, filter, failed](const Position& staged, bool is_following) {
+      return mysql::ConnectToBest(address, [&](mysql::Connection& host) {
+        if (const auto found = failed.find(host.address().Place()); found != failed.end()) throw Error(found->second);
+        if (!is_following || mysql::ServerIdentity(host) != staged.server) RequireMinable(host, filter, staged);
+      });
+    };
+    mysql::Connection source =
+        RunAbandonable(over, [connect, staged = checkpoint.point.position] { return connect(staged, false); });
+    failed_hosts_ = failed;
+    const std::stop_callback interrupt(over, [&source] { source.Interrupt(); });
     writer_.ReleaseAllBut(binlog::PreparedBranches(checkpoint.prepared.value_or("")).ids());
 
     const Position end = mysql::CurrentPosition(source);
     StagingStore store(writer_, over);
     binlog::Assembler assembler(StartDump(source, checkpoint, end, config_.source.server_id), checkpoint.prepared,
                                 filter, store);
-    // A miner that fails at one event comes by here every few seconds.
-    if (std::exchange(announced_, checkpoint.point.position) != checkpoint.point.position) {
-      log::Info("miner: reading the binlog from {}", announced_.ToString());
-    }
+    Announce(checkpoint.point.position, source.address());
+    Lookout lookout([connect](const Position& staged) { return connect(staged, true); });
     EventQueue events(source);
     try {
-      Follow(events, assembler, end, over);
+      Follow(events, assembler, lookout, end, over);
     } catch (const Error& error) {
+      if (error.code() == ErrorCode::kSourceUnsuitable && !config_.source.address.more_hosts.empty()) {
+        failed_hosts_.emplace(source.address().Place(), error);
+      }
       if (error.code() == ErrorCode::kSourceUnavailable || error.code() == ErrorCode::kSourceUnsuitable)
         assembler.Flush();
       throw;
     }
   }
 
-  void Follow(EventQueue& events, binlog::Assembler& assembler, const Position& end, const std::stop_token& over) {
+  staging::Writer::Assignment StartAtTheEnd(const std::stop_token& over) {
+    mysql::Connection source = RunAbandonable(
+        over, [address = config_.source.address] { return mysql::ConnectToBest(address, mysql::RequireRowBinlog); });
+    const std::stop_callback interrupt(over, [&source] { source.Interrupt(); });
+    staging::Filter filter{config_.source.selection};
+    filter.selection.ignore_case = mysql::IgnoresNameCase(source);
+    writer_.StartUnlessAsked({mysql::CurrentPosition(source)}, filter);
+    std::optional<staging::Writer::Assignment> assignment = writer_.Resume();
+    if (!assignment) throw Error(ErrorCode::kSuperseded, "staging was emptied");
+    return std::move(*assignment);
+  }
+
+  // A miner that fails at one event comes by here every few seconds.
+  void Announce(const Position& start, const mysql::Address& host) {
+    const std::string line = fmt::format("miner: reading the binlog from {} on {}", start.ToString(), host.Place());
+    if (std::exchange(announced_, line) != line) log::Write(log::Level::kInfo, line);
+  }
+
+  void Follow(EventQueue& events, binlog::Assembler& assembler, Lookout& lookout, const Position& end,
+              const std::stop_token& over) {
     using Clock = std::chrono::steady_clock;
     Clock::time_point last_cut;
     bool is_live = false;
@@ -160,6 +190,10 @@ class Miner {
       const std::string_view batch = events.Take(is_live && !is_awaited ? 1 : kCatchUpBatchBytes, deadline, over);
       if (!batch.empty()) NoteEvent(Cursor(batch).Sized());
       for (Cursor in(batch); !in.empty() && !over.stop_requested();) assembler.Feed(in.Sized());
+      if (batch.empty() && is_live && !assembler.has_progress()) {
+        if (lookout.has_found_successor()) return log::Info("miner: another server has gone on without this one");
+        lookout.IdleAt(assembler.position());
+      }
       if (!is_live && !batch.empty() && assembler.position().Includes(end)) {
         is_live = true;
         vitals::Working();
@@ -173,7 +207,8 @@ class Miner {
   Persistence persistence_;
   std::stop_token stop_;
   staging::Writer writer_;
-  Position announced_;
+  std::string announced_;
+  std::map<std::string, Error> failed_hosts_;
 };
 
 }  // namespace

@@ -3,9 +3,9 @@
 #include "common/config/mapping.h"
 #include "common/monitor/server_checks.h"
 #include "common/monitor/tracker.h"
+#include "common/mysql/history.h"
 #include "common/mysql/source.h"
 #include "common/service/retry.h"
-#include "miner/dump.h"
 
 namespace binlogsync {
 namespace {
@@ -13,6 +13,7 @@ namespace {
 constexpr metrics::Metric kBacklogBytes{"binlogsync_backlog_bytes", "Binlog that the miner has not staged yet"};
 
 constexpr unsigned kSightingsPerRetentionRead = 30;
+constexpr unsigned kSightingsOfAnotherServer = 3;
 constexpr std::int64_t kSourceSilentAfterMs = 10'000;
 
 monitor::Tracker& MinerTracker() { return monitor::Tracker::Of(vitals::Stage::kMiner); }
@@ -23,7 +24,7 @@ std::optional<std::int64_t> BytesBetween(mysql::Connection& source, const std::o
   if (!staged || staged->server != end.server) return std::nullopt;
   std::uint64_t through_end = end.offset;
   if (staged->file != end.file) {
-    for (const Position& file : ListBinlogFiles(source)) {
+    for (const Position& file : mysql::ListBinlogFiles(source)) {
       const std::uint64_t number = BinlogFileNumber(file.file);
       if (number >= BinlogFileNumber(staged->file) && number < BinlogFileNumber(end.file)) through_end += file.offset;
     }
@@ -37,8 +38,11 @@ MinerMonitor::MinerMonitor(const Config& config, const std::string& staging_conn
     : reporter_(config, staging_connection, vitals::Stage::kMiner, *this),
       watcher_([this, &config](const std::stop_token& stop) {
         monitor::KeepTryingQuietly(stop, [&] {
-          monitor::WithSource(config.source.address, stop,
-                              [&](mysql::Connection& source) { WatchSource(source, stop); });
+          while (!stop.stop_requested()) {
+            monitor::WithSource(
+                config.source.address, stop, [&](mysql::Connection& source) { WatchSource(source, stop); },
+                MinerTracker().Assess().position.value_or(Position()));
+          }
         });
       }),
       checker_(monitor::CheckInBackground([&config](monitor::Findings& findings, const std::stop_token& stop) {
@@ -54,6 +58,7 @@ MinerMonitor::MinerMonitor(const Config& config, const std::string& staging_conn
 void MinerMonitor::WatchSource(mysql::Connection& source, const std::stop_token& stop) {
   monitor::SourceSighting sighting;
   unsigned count = 0;
+  unsigned elsewhere = 0;
   do {
     if (count++ % kSightingsPerRetentionRead == 0) sighting.retention_seconds = monitor::RetentionSeconds(source);
     // Before the question, so that the answer holds all that was committed by then.
@@ -63,12 +68,15 @@ void MinerMonitor::WatchSource(mysql::Connection& source, const std::stop_token&
     sighting.end = mysql::CurrentPosition(source);
     sighting.age_ms = std::chrono::duration_cast<std::chrono::milliseconds>(monitor::Clock::now() - asked_at).count();
     MinerTracker().Sight(sighting);
-    const std::optional<std::int64_t> bytes = BytesBetween(source, MinerTracker().Assess().position, sighting.end);
+    const std::optional<Position> staged = MinerTracker().Assess().position;
+    const std::optional<std::int64_t> bytes = BytesBetween(source, staged, sighting.end);
+    // This may be a server that a failover has left behind, so the caller chooses again.
+    if (staged && staged->server != sighting.end.server) ++elsewhere;
     const std::lock_guard lock(mutex_);
     sighting_ = sighting;
     sighted_at_ = asked_at;
     backlog_bytes_ = bytes;
-  } while (SleepFor(monitor::kBeatInterval, stop));
+  } while (SleepFor(monitor::kBeatInterval, stop) && elsewhere < kSightingsOfAnotherServer);
 }
 
 monitor::Heartbeat MinerMonitor::Assess() {

@@ -4,7 +4,9 @@
 #include <deque>
 #include <utility>
 
+#include "common/mysql/hosts.h"
 #include "common/service/failpoint.h"
+#include "snapshot/copy_origins.h"
 #include "snapshot/range_copy.h"
 #include "target/careful_writer.h"
 
@@ -43,6 +45,7 @@ struct Copier::Job {
   CopyRequest request;
   CopyPlan plan;
   Position high;
+  CopyOrigins origins;  // Of a plan that is not exact.
   Stage stage = Stage::kPlan;
   std::deque<Piece> pieces{Piece{}};
   std::vector<mysql::Connection> views;  // The idle ones, of an exact plan.
@@ -103,6 +106,7 @@ void Copier::Start(const std::string& id, CopyPlan plan, const std::map<std::str
   if (found == jobs_.end()) found = jobs_.insert(jobs_.end(), std::make_shared<Job>(Job{.id = id}));
   Job& job = **found;
   job.plan = std::move(plan);
+  job.origins.Start(job.plan.low, receipts);
   job.stage = Stage::kRanges;
   job.pieces.clear();
   for (std::size_t table = 0; table < job.plan.tables.size(); ++table) {
@@ -227,19 +231,26 @@ void Copier::Perform(Worker& worker, Task& task) {
   };
   const bool writes = task.stage == Stage::kRanges || task.stage == Stage::kIndexes;
   const bool reads = task.stage != Stage::kIndexes && !worker.view;
-  if (reads && !worker.source) keep(worker.source, mysql::Connection(config_.source.address));
+  Job& job = *task.job;
+  if (reads && !worker.source) {
+    keep(worker.source, mysql::ConnectPreferring(config_.source.address,
+                                                 task.stage == Stage::kPlan ? job.request.least : job.plan.low));
+  }
   if (writes && !worker.loader) {
     keep(worker.loader, config_.snapshot.gpfdist ? segment_loaders_.Open() : OpenBulkLoader(config_));
   }
 
-  const Job& job = *task.job;
   if (task.stage == Stage::kPlan) {
-    task.plan =
-        PlanCopy(*worker.source, config_.source.address, job.request, config_.snapshot.workers, visible_, task.views);
+    task.plan = PlanCopy(*worker.source, job.request, config_.snapshot.workers, visible_, task.views);
   } else if (task.stage == Stage::kRanges) {
+    std::function<void()> note_read;
+    if (!job.plan.exact) {
+      job.origins.BeforeRange(*worker.source, visible_, *worker.loader, job.id, job.plan.tables[task.piece.table].into);
+      note_read = [&] { job.origins.AfterRange(*worker.source); };
+    }
     const auto copy = [&](BulkLoader& loader, std::atomic<std::uint64_t>& rows) {
       CopyRange(worker.view ? *worker.view : *worker.source, loader, job.id, job.plan, task.piece.table,
-                task.piece.range, rows);
+                task.piece.range, rows, note_read);
     };
     try {
       copy(*worker.loader, rows_copied_);
@@ -250,7 +261,7 @@ void Copier::Perform(Worker& worker, Task& task) {
       copy(*OpenCarefulBulkLoader(config_, job.plan.Describe(), error), counted_before);
     }
   } else if (task.stage == Stage::kSeal) {
-    task.high = job.plan.exact ? job.plan.low : PositionAfterReads(*worker.source);
+    task.high = job.plan.exact ? job.plan.low : job.origins.Seal(*worker.source);
   } else {
     worker.loader->BuildIndexes(job.plan.tables[task.piece.table].into);
     failpoint::Pass("copy.after_indexes");
@@ -273,8 +284,10 @@ void Copier::Fail(Task& task, const Error& error) {
   Job& job = *task.job;
   // A read view is lost with its connection, and a refused read means that the table has changed.
   const ErrorCode code = error.code();
-  const bool abandoned = task.stage == Stage::kRanges &&
-                         (job.plan.exact || code == ErrorCode::kSourceRefused || code == ErrorCode::kSchemaMismatch);
+  const bool is_lost_in_failover = task.stage != Stage::kPlan && code == ErrorCode::kSourceUnsuitable;
+  const bool abandoned = is_lost_in_failover ||
+                         (task.stage == Stage::kRanges &&
+                          (job.plan.exact || code == ErrorCode::kSourceRefused || code == ErrorCode::kSchemaMismatch));
   // A range that turns out to have a receipt was committed by a connection that then broke.
   if (task.stage == Stage::kRanges && code == ErrorCode::kSuperseded && !abandoned) return Advance(job);
   reports_.push_back({job.id, CopyFailed{error, job.failures, abandoned}});

@@ -24,8 +24,8 @@ bool CopyPlan::CanConverge() const {
   return std::ranges::none_of(tables, [](const TableCopy& table) { return table.definition.Key().empty(); });
 }
 
-CopyPlan PlanCopy(mysql::Connection& source, const mysql::Address& address, const CopyRequest& request,
-                  std::size_t workers, VisiblePositions& visible, std::vector<mysql::Connection>& views) {
+CopyPlan PlanCopy(mysql::Connection& source, const CopyRequest& request, std::size_t workers, VisiblePositions& visible,
+                  std::vector<mysql::Connection>& views) {
   for (;;) {
     const std::vector<Table> definitions = ReadDefinitions(source, request.names);
     CopyPlan plan;
@@ -36,7 +36,7 @@ CopyPlan PlanCopy(mysql::Connection& source, const mysql::Address& address, cons
     plan.exact = !definitions.empty() &&
                  (request.must_be_exact || !plan.CanConverge() || std::ranges::any_of(definitions, HasCascades));
     if (plan.exact) {
-      ReadViews opened = OpenReadViews(source, address, definitions, std::min(ranges, workers), request.least);
+      ReadViews opened = OpenReadViews(source, definitions, std::min(ranges, workers), request.least);
       plan.low = std::move(opened.position);
       views = std::move(opened.connections);
     } else {

@@ -37,7 +37,7 @@ struct CopyRequest {
 };
 
 // `views` gets the connections to read from if the plan is exact.
-CopyPlan PlanCopy(mysql::Connection& source, const mysql::Address& address, const CopyRequest& request,
-                  std::size_t workers, VisiblePositions& visible, std::vector<mysql::Connection>& views);
+CopyPlan PlanCopy(mysql::Connection& source, const CopyRequest& request, std::size_t workers, VisiblePositions& visible,
+                  std::vector<mysql::Connection>& views);
 
 }  // namespace binlogsync::snapshot

@@ -14,7 +14,8 @@ std::string ReceiptKind(const std::string& copy_id) { return "ranges of " + copy
 std::string ReceiptName(std::size_t table, std::size_t range) { return fmt::format("{}.{}", table, range); }
 
 void CopyRange(mysql::Connection& source, BulkLoader& loader, const std::string& copy_id, const CopyPlan& plan,
-               std::size_t table, std::size_t range, std::atomic<std::uint64_t>& rows_copied) {
+               std::size_t table, std::size_t range, std::atomic<std::uint64_t>& rows_copied,
+               const std::function<void()>& before_commit) {
   const TableCopy& copy = plan.tables[table];
   RowEncoder& encoder = loader.Begin(copy.into, ReceiptKind(copy_id), ReceiptName(table, range));
   const metrics::Labels labels{{"table", copy.definition.name.ToString()}};
@@ -39,6 +40,7 @@ void CopyRange(mysql::Connection& source, BulkLoader& loader, const std::string&
   if (refusal) throw Error(*refusal);
   buffer.Flush();
   failpoint::Pass("copy.before_range_commit");
+  if (before_commit) before_commit();
   loader.Commit();
   failpoint::Pass("copy.after_range_commit");
 }

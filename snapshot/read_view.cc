@@ -86,8 +86,10 @@ bool HasSnapshots(const Table& table) { return table.engine == "innodb" || table
 
 Position VisiblePositions::Find(mysql::Connection& source, std::span<const TableName> tables, const Position& least) {
   {
+    const std::string server = mysql::ServerIdentity(source);
     const std::lock_guard lock(mutex_);
-    if (recent_ && recent_->Includes(least) && std::chrono::steady_clock::now() - found_at_ < 2s) return *recent_;
+    const bool is_recent = recent_ && recent_->server == server && std::chrono::steady_clock::now() - found_at_ < 2s;
+    if (is_recent && recent_->Includes(least)) return *recent_;
     std::optional<Position> visible;
     if (source.is_mariadb()) {
       visible = MariaDbSnapshot(source, least);
@@ -112,12 +114,13 @@ Position VisiblePositions::Find(mysql::Connection& source, std::span<const Table
   return position;
 }
 
-ReadViews OpenReadViews(mysql::Connection& source, const mysql::Address& address, std::span<const Table> tables,
-                        std::size_t wanted, const Position& least) {
+ReadViews OpenReadViews(mysql::Connection& source, std::span<const Table> tables, std::size_t wanted,
+                        const Position& least) {
   const bool has_snapshots = std::ranges::all_of(tables, HasSnapshots);
   ReadViews views;
   while (views.connections.size() < (has_snapshots ? std::max<std::size_t>(wanted, 1) : 1)) {
-    views.connections.emplace_back(address).Query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+    views.connections.emplace_back(mysql::ConnectAgain(source))
+        .Query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   }
   if (!has_snapshots) {
     std::string list;

@@ -35,8 +35,8 @@ struct ReadViews {
 
 // Opens up to `wanted` views at a position that includes `least`. `source` holds any lock that this takes. A table
 // that is not transactional stays locked against writes as long as its view is open.
-ReadViews OpenReadViews(mysql::Connection& source, const mysql::Address& address, std::span<const Table> tables,
-                        std::size_t wanted, const Position& least);
+ReadViews OpenReadViews(mysql::Connection& source, std::span<const Table> tables, std::size_t wanted,
+                        const Position& least);
 
 // A position that includes every transaction that any read has seen so far.
 Position PositionAfterReads(mysql::Connection& source);

@@ -28,7 +28,7 @@ void Scanner::Open(const Table& definition, const Layout& layout, std::vector<st
   pieces_ = targets_[0]->Split();
   while (workers_ < std::min<std::size_t>(config_.snapshot.workers, ranges_.size() + pieces_.size())) add_worker();
   while (views_.empty() && sources_.size() < std::min(workers_, ranges_.size())) {
-    sources_.emplace_back(config_.source.address);
+    sources_.emplace_back(host_);
   }
 }
 

@@ -18,7 +18,8 @@ class Scanner {
   // Called on several threads, with a row in comparable form. `worker` is below workers().
   using Visit = std::function<void(std::size_t worker, Side side, std::string_view row)>;
 
-  Scanner(const Config& config, std::stop_token stop) : config_(config), stop_(std::move(stop)) {}
+  Scanner(const Config& config, mysql::Address host, std::stop_token stop)
+      : config_(config), host_(std::move(host)), stop_(std::move(stop)) {}
 
   // Fixes the target's rows as they are now. The source's are those of `views`; with none, whatever each scan finds.
   void Open(const Table& definition, const Layout& layout, std::vector<std::string> ranges,
@@ -35,6 +36,7 @@ class Scanner {
   void ScanRange(std::size_t worker, mysql::Connection& source, const std::string& range, const Visit& visit);
 
   const Config& config_;
+  mysql::Address host_;
   std::stop_token stop_;
   std::vector<mysql::Connection> sources_;  // Kept from table to table, as are the next.
   std::vector<std::unique_ptr<ReadBack>> targets_;

@@ -6,6 +6,7 @@
 
 #include "cli/verify/comparison.h"
 #include "common/model/plural.h"
+#include "common/mysql/hosts.h"
 #include "common/mysql/source.h"
 #include "common/service/log.h"
 #include "snapshot/table_reader.h"
@@ -35,8 +36,8 @@ Verifier::Verifier(const Config& config, LoaderWatch& watch, std::uint64_t limit
 }
 
 void Verifier::Reconnect() {
-  scanner_.emplace(config_, stop_);
-  source_.emplace(config_.source.address);
+  source_ = mysql::ConnectPreferring(config_.source.address, watch_.Applied());
+  scanner_.emplace(config_, source_->address(), stop_);
 }
 
 Verdict Verifier::Check(const TableName& name, const Tell& tell) {
@@ -104,9 +105,8 @@ std::optional<Verdict> Verifier::CheckAligned(const TableName& name, bool is_fir
 
   std::vector<std::string> ranges = snapshot::SplitIntoRanges(*source_, *definition);
   if (!is_first_try || !watch_.Applied().Includes(mysql::CurrentPosition(*source_))) watch_.Pause();
-  snapshot::ReadViews views =
-      snapshot::OpenReadViews(*source_, config_.source.address, {&*definition, 1},
-                              std::min<std::size_t>(ranges.size(), config_.snapshot.workers), watch_.Applied());
+  snapshot::ReadViews views = snapshot::OpenReadViews(
+      *source_, {&*definition, 1}, std::min<std::size_t>(ranges.size(), config_.snapshot.workers), watch_.Applied());
   // From its first read on, a view keeps DDL off the table.
   views.connections[0].Query(fmt::format("SELECT 1 FROM {} LIMIT 1", mysql::QuoteName(name)));
   watch_.StopAt(views.position);

@@ -1,6 +1,7 @@
 #include "common/monitor/findings.h"
 
 #include "common/monitor/reporter.h"
+#include "common/mysql/hosts.h"
 #include "common/service/abandonable.h"
 #include "common/service/retry.h"
 
@@ -36,8 +37,9 @@ bool Findings::Attempt(std::string topic, const std::function<void()>& check) {
 }
 
 void WithSource(const mysql::Address& address, const std::stop_token& stop,
-                const std::function<void(mysql::Connection&)>& use) {
-  mysql::Connection source = RunAbandonable(stop, [address] { return mysql::Connection(address, kAnswerPatience); });
+                const std::function<void(mysql::Connection&)>& use, const Position& read) {
+  mysql::Connection source =
+      RunAbandonable(stop, [address, read] { return mysql::ConnectPreferring(address, read, kAnswerPatience); });
   const std::stop_callback interrupt(stop, [&source] { source.Interrupt(); });
   use(source);
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/model/error.h"
+#include "common/model/position.h"
 #include "common/mysql/connection.h"
 #include "common/postgres/connection.h"
 
@@ -43,9 +44,10 @@ class Findings {
   std::vector<Finding> all_;
 };
 
-// Hand `use` a new connection. A stop breaks off both the connecting and the use with an Error.
+// Hand `use` a new connection. A stop breaks off both the connecting and the use with an Error. Of a list of
+// hosts, one that has the history up to `read` is preferred.
 void WithSource(const mysql::Address& address, const std::stop_token& stop,
-                const std::function<void(mysql::Connection&)>& use);
+                const std::function<void(mysql::Connection&)>& use, const Position& read = {});
 void WithPostgres(const std::string& connection, postgres::Role role, const std::stop_token& stop,
                   const std::function<void(postgres::Connection&)>& use);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "common/monitor/report.h"
 #include "common/monitor/server_checks.h"
@@ -195,6 +196,27 @@ void CheckServerIds(mysql::Connection& source, const std::string& theirs, std::u
   }
 }
 
+void CheckListedHosts(const mysql::Address& address, Findings& findings) {
+  if (address.more_hosts.empty()) return;
+  std::set<std::string> identities;
+  for (const mysql::Address& host : address.EachHost()) {
+    try {
+      mysql::Connection source(host);
+      mysql::RequireRowBinlog(source);
+      const Position end = mysql::CurrentPosition(source);
+      if (!end.gtids) throw Error(ErrorCode::kSourceUnsuitable, "it writes no GTIDs", "set gtid_mode=ON on every host");
+      if (!identities.insert(end.server).second) {
+        throw Error(ErrorCode::kSourceUnsuitable, "another listed host has the same identity",
+                    "list each server once, and give each its own server_id and server_uuid");
+      }
+      findings.Fine("failover", host.Place() + " answers, and writes a ROW binlog with GTIDs");
+    } catch (const Error& error) {
+      findings.Warn("failover", fmt::format("{} could not take over: {}", host.Place(), error.what()),
+                    Trouble::Of(error).remedy);
+    }
+  }
+}
+
 }  // namespace
 
 std::int64_t RetentionSeconds(mysql::Connection& source) {
@@ -235,6 +257,7 @@ void CheckSource(mysql::Connection& source, const Config& config, Findings& find
   CheckSafeSettings(source, variables, findings);
   CheckRetention(source, variables, findings);
   CheckServerIds(source, variables["server_id"], config.source.server_id, findings);
+  CheckListedHosts(config.source.address, findings);
 }
 
 }  // namespace binlogsync::monitor

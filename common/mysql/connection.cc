@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "common/mysql/client_library.h"
+#include "common/mysql/hosts.h"
 #include "common/mysql/result_column.h"
 #include "common/mysql/version.h"
 #include "common/service/deadlines.h"
@@ -200,8 +201,12 @@ struct Connection::State {
 
 Connection::Connection(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
-Connection::Connection(const Address& address, std::chrono::seconds read_timeout)
-    : Connection(std::make_unique<State>(address, read_timeout)) {
+Connection::Connection(const Address& address, std::chrono::seconds read_timeout) {
+  if (!address.more_hosts.empty()) {
+    *this = ConnectToBest(address, {}, read_timeout);
+    return;
+  }
+  state_ = std::make_unique<State>(address, read_timeout);
   KeepAlive(state_->watch.socket());
   Query(SessionSettings(state_->version));
   const Row facts =
@@ -321,6 +326,8 @@ void Connection::Interrupt() {
   setsockopt(state_->watch.socket(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
   state_->watch.ShutDown();
 }
+
+const Address& Connection::address() const { return state_->address; }
 
 bool Connection::is_mariadb() const { return state_->version.is_mariadb; }
 

@@ -44,7 +44,8 @@ struct DumpRequest {
 class Connection {
  public:
   // A call waits for as long as the server is at work on it, and otherwise for deadlines::Silence. With a
-  // `read_timeout`, a server that stays silent for that long counts as lost even if it is at work.
+  // `read_timeout`, a server that stays silent for that long counts as lost even if it is at work. Of a list of hosts
+  // it takes the best: see hosts.h.
   explicit Connection(const Address& address, std::chrono::seconds read_timeout = {});
   Connection(Connection&&) noexcept;
   Connection& operator=(Connection&&) noexcept;
@@ -70,6 +71,8 @@ class Connection {
   // Breaks off whatever another thread is waiting for on this connection, and spends it.
   void Interrupt();
 
+  // Of the one host that it reached.
+  [[nodiscard]] const Address& address() const;
   [[nodiscard]] bool is_mariadb() const;
   [[nodiscard]] std::uint32_t server_version() const;  // 80402, 101114.
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
@@ -49,16 +50,17 @@ Position SnapshotPlace(Connection& source) {
   return PlaceOf({rows[0].at(1), rows[1].at(1)});
 }
 
+std::vector<Row> MysqlChannels(Connection& source) {
+  return source.Query(source.server_version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS");
+}
+
 bool IsReplica(Connection& source) {
-  if (!source.is_mariadb()) {
-    return !source.Query(source.server_version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS").empty();
-  }
+  if (!source.is_mariadb()) return !MysqlChannels(source).empty();
   try {
     return !source.Query("SHOW ALL SLAVES STATUS").empty();
   } catch (const ServerError& error) {
     if (error.number() != kPrivilegeMissing) throw;
-    // This needs no SLAVE MONITOR, but misses a replica that is stopped.
-    return !source.Query("SHOW GLOBAL STATUS WHERE Variable_name = 'Slaves_running' AND Value <> '0'").empty();
+    return IsReplicating(source);  // This needs no SLAVE MONITOR, but misses a replica that is stopped.
   }
 }
 
@@ -133,6 +135,33 @@ void RequireLoggedDatabases(Connection& source, const Selection& selection) {
                               only.empty() ? "binlog_ignore_db" : "binlog_do_db"));
     }
   }
+}
+
+std::string ServerIdentity(Connection& source) {
+  return source.QueryValue(source.is_mariadb() ? "SELECT @@global.server_id" : "SELECT @@global.server_uuid");
+}
+
+Connection ConnectAgain(Connection& source) {
+  Connection again(source.address());
+  if (ServerIdentity(again) == ServerIdentity(source)) return again;
+  throw Error(ErrorCode::kSourceUnavailable, "source: two connections to one address reached different servers",
+              "have the address lead to one server at a time");
+}
+
+bool IsReadOnly(Connection& source) {
+  const std::string setting = source.QueryValue("SELECT @@global.read_only");
+  return setting != "0" && setting != "OFF";
+}
+
+bool IsReplicating(Connection& source) try {
+  if (source.is_mariadb()) {
+    return !source.Query("SHOW GLOBAL STATUS WHERE Variable_name = 'Slaves_running' AND Value <> '0'").empty();
+  }
+  constexpr std::size_t kReceiverRuns = 10;
+  return std::ranges::any_of(MysqlChannels(source), [](const Row& row) { return row.at(kReceiverRuns) == "Yes"; });
+} catch (const ServerError& error) {
+  if (error.number() != kPrivilegeMissing) throw;
+  return false;
 }
 
 bool IgnoresNameCase(Connection& source) { return source.QueryValue("SELECT @@lower_case_table_names") != "0"; }

@@ -20,6 +20,17 @@ void RequireRowBinlog(Connection& source);
 // Throws kSourceUnsuitable, with the fix, if the server's binlog filters leave out a selected database.
 void RequireLoggedDatabases(Connection& source, const Selection& selection);
 
+// As Position::server.
+std::string ServerIdentity(Connection& source);
+
+// A further connection to the very server of `source`. Throws kSourceUnavailable if its address has led elsewhere.
+Connection ConnectAgain(Connection& source);
+
+bool IsReadOnly(Connection& source);
+
+// Whether it is a replica that is at work. False if the account may not know.
+bool IsReplicating(Connection& source);
+
 // Whether lower_case_table_names is set.
 bool IgnoresNameCase(Connection& source);
 

@@ -3,14 +3,11 @@
 #include <optional>
 #include <string>
 
+#include "common/model/copy_anew.h"
 #include "common/model/position.h"
 #include "miner/binlog/event.h"
 
 namespace binlogsync::binlog {
-
-// The way out when the source no longer has the history that the pipeline has followed.
-inline constexpr std::string_view kCopyAnew =
-    "run `binlogsync resync '*'` to copy all tables again from the current position";
 
 // How a dump relates to what is staged.
 struct DumpPlan {

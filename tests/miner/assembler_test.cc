@@ -147,6 +147,23 @@ TEST(Assembler, CountsOffsetsPastFourGigabytes) {
   EXPECT_GT(store.transcript.starts.at(1).id.offset, std::uint64_t{1} << 32);
 }
 
+// A dump cannot be asked to start there, so it starts at the top of the file.
+TEST(Assembler, ResumesPastFourGigabytesByRereading) {
+  FakeBinlog binlog;
+  MemoryStore store;
+  for (const int number : {1, 2, 3, 4}) {
+    binlog.Begin();
+    binlog.Insert("t", number);
+    binlog.size += std::uint64_t{3} << 30;
+    binlog.Commit();
+    const auto assembler = store.Resume(1 << 20, Position{"bin.000001", 4, std::nullopt, "s"});
+    for (const std::string& event : binlog.Dump()) assembler->Feed(event);
+    assembler->Flush();
+    EXPECT_EQ(store.checkpoint.point.position.offset, binlog.size);
+    EXPECT_EQ(store.transcript.starts.size(), number);
+  }
+}
+
 TEST(Assembler, TurnsWhatTheLogDoesNotTellIntoGaps) {
   const std::vector<std::function<void(FakeBinlog&)>> histories{
       [](FakeBinlog& binlog) { binlog.Add(EventType::kIncident, LittleEndian(1, 3)); },

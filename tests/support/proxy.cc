@@ -226,6 +226,11 @@ std::uint64_t Proxy::round_trips() const {
   return relay_->round_trips_;
 }
 
+void Proxy::Redirect(std::uint16_t server_port) {
+  const std::lock_guard lock(relay_->mutex_);
+  relay_->server_port_ = server_port;
+}
+
 void Proxy::Break(Fault fault) {
   const std::unique_lock lock = relay_->Change();
   for (Link& link : relay_->links_) {

@@ -30,6 +30,9 @@ class Proxy {
   // How often, over all connections so far, a server has answered after its client had spoken.
   [[nodiscard]] std::uint64_t round_trips() const;
 
+  // Later connections go to this port, as when an address moves to another server.
+  void Redirect(std::uint16_t server_port);
+
   // Hits the connections of this moment. Later ones work.
   void Break(Fault fault);
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+
+#include "common/model/position.h"
+#include "common/mysql/connection.h"
+
+// Chooses among the hosts of an address. A writable host is better than a read-only one, and one that replicates from
+// nobody is better than one that does. Then comes the one whose GTIDs are ahead, and then the list's order.
+namespace binlogsync::mysql {
+
+// Throws an Error to have the host passed over.
+using HostTest = std::function<void(Connection&)>;
+
+// The best host that answers and passes. If none does, the error gives the cause for each.
+Connection ConnectToBest(const Address& address, const HostTest& test, std::chrono::seconds read_timeout = {});
+
+// The best host that has the history up to `read`. Throws kSourceUnsuitable if those that answer lack it.
+Connection ConnectToContinuing(const Address& address, const Position& read, std::chrono::seconds read_timeout = {});
+
+// The same where a list offers the choice, and otherwise the best host as it is.
+Connection ConnectPreferring(const Address& address, const Position& read, std::chrono::seconds read_timeout = {});
+
+}  // namespace binlogsync::mysql

@@ -1,0 +1,2 @@
+binlogsync_test(failover_test test_support)
+binlogsync_needs_programs(failover_test)
