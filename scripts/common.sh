@@ -42,11 +42,11 @@ install_packages() {
 install_build_tools() {
   install_packages "$@" g++ cmake ninja-build pkg-config libboost1.81-dev libboost-json1.81-dev \
     libboost-url1.81-dev libcli11-dev libfmt-dev libicu-dev liblz4-dev libpq-dev libspdlog-dev libxxhash-dev \
-    libyaml-cpp-dev libsystemd-dev libzstd-dev prometheus-cpp-dev zlib1g-dev
+    libyaml-cpp-dev libsystemd-dev libzstd-dev prometheus-cpp-dev unixodbc-dev zlib1g-dev
   pkg-config --exists mysqlclient || install_packages libmariadb-dev
 }
 
-install_servers() { install_packages postgresql mariadb-server; }
+install_servers() { install_packages postgresql mariadb-server odbc-postgresql odbc-mariadb; }
 
 # Puts a MySQL flavour where the tests and benchmarks look for it. Fails if it cannot be had.
 install_mysql() {

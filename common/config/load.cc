@@ -122,6 +122,11 @@ void ReadStaging(const Setting& section, Config::Staging& staging) {
 std::optional<std::string> ReadTarget(const Setting& section, const std::filesystem::path& file,
                                       Config::Target& target) {
   const Setting::KeyReaders readers{
+      {"dialect",
+       [&](const Setting& value) {
+         const std::vector<std::string_view> names{"dm8", "yashandb", "standard", "postgresql", "mariadb"};
+         target.dialect = names[value.Choice(names)];
+       }},
       {"schema", [&](const Setting& value) { target.schema = ReadTargetSchema(value); }},
       {"lowercase", [&](const Setting& value) { target.lowercase = value.Flag(); }},
       {"indexes", [&](const Setting& value) { target.indexes = value.Flag(); }},

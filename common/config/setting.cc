@@ -10,7 +10,9 @@
 #include <optional>
 #include <set>
 
+#include "common/config/odbc_string.h"
 #include "common/config/urls.h"
+#include "common/model/bytes.h"
 #include "common/model/error.h"
 #include "common/model/table.h"
 #include "common/text/charset.h"
@@ -57,6 +59,22 @@ std::optional<std::uint64_t> ParseSize(std::string_view text) {
 }
 
 std::string Verbatim(std::string_view text) { return std::string(text); }
+
+// A variable's value passes the parser of ODBC strings in this form, so that it stays one value whatever it holds.
+constexpr char kMask = '\0';
+std::string Masked(std::string_view text) { return kMask + ToHex(text) + kMask; }
+
+std::string UnmaskedOdbcUrl(std::string_view url) {
+  OdbcString parsed(url.substr(kOdbcScheme.size()));
+  for (OdbcString::Attribute& attribute : parsed.attributes()) {
+    std::string& value = attribute.value;
+    for (std::size_t start = 0; (start = value.find(kMask)) != std::string::npos;) {
+      const std::size_t end = value.find(kMask, start + 1);
+      value.replace(start, end + 1 - start, FromHex(value.substr(start + 1, end - start - 1)));
+    }
+  }
+  return std::string(kOdbcScheme) + parsed.ToString();
+}
 
 }  // namespace
 
@@ -153,6 +171,15 @@ std::string Setting::Text() const {
 std::string Setting::Url() const {
   const std::string written = Written();
   const std::string_view url = written;
+  if (url.starts_with(kOdbcScheme)) {
+    if (url.find(kMask) != std::string_view::npos) Refuse("holds a NUL character");
+    const std::string masked = Expanded(url, Masked);
+    try {
+      return UnmaskedOdbcUrl(masked);
+    } catch (const Error& error) {
+      Refuse(error.what(), error.remedy());
+    }
+  }
   const std::string_view password = FindPassword(url);
   if (password.empty()) return Text();
   const auto start = static_cast<std::size_t>(password.data() - url.data());

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "common/config/odbc_string.h"
 #include "common/config/urls.h"
 #include "common/model/error.h"
 
@@ -36,6 +37,13 @@ std::string ReadMysqlTarget(const TargetUrl& url, Config::Target& target) {
                      target.database);
 }
 
+std::string ReadOdbcTarget(const TargetUrl& url, Config::Target& target) {
+  OdbcString parsed(std::string_view(url.text).substr(kOdbcScheme.size()));
+  parsed.SetPassword(url.password(parsed.password()));
+  target.connection = parsed.ToString();
+  return parsed.Identity();
+}
+
 struct Scheme {
   std::string_view start;
   TargetKind kind;
@@ -47,6 +55,7 @@ constexpr std::array kSchemes{
     Scheme{"postgres://", TargetKind::kPostgres, ReadPostgresTarget},
     Scheme{"mysql://", TargetKind::kMysql, ReadMysqlTarget},
     Scheme{"mariadb://", TargetKind::kMysql, ReadMysqlTarget},
+    Scheme{kOdbcScheme, TargetKind::kOdbc, ReadOdbcTarget},
 };
 
 }  // namespace
@@ -72,6 +81,9 @@ void RequirePostgresTarget(const Config::Target& target, std::string_view featur
 }
 
 void CheckSettingsFitTarget(const Config& config) {
+  if (!config.target.dialect.empty() && config.target.kind != TargetKind::kOdbc) {
+    throw Error(ErrorCode::kConfig, "target.dialect needs an ODBC target", "remove it, or start target.url with odbc:");
+  }
   if (config.snapshot.gpfdist) RequirePostgresTarget(config.target, "snapshot.gpfdist");
   if (config.target.greenplum != GreenplumOptions()) RequirePostgresTarget(config.target, "target.greenplum");
   for (const auto& [name, table] : config.tables) {

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "common/config/load.h"
+#include "common/config/odbc_string.h"
 #include "common/config/urls.h"
 #include "common/model/error.h"
 #include "common/program/manual.h"
@@ -70,6 +71,7 @@ void WipePasswords(char* word) {
   if (const std::size_t start = text.find(kParameter); start != std::string_view::npos) {
     wipe(text.substr(start + kParameter.size()));
   }
+  wipe(FindOdbcPassword(text));
   wipe(in_login);
 }
 
