@@ -35,6 +35,7 @@ std::chrono::milliseconds LongestTakeover() { return deadlines::Takeover() * 4 /
 struct Memory {
   std::optional<Position> goal_position;
   bool distrusts_staging = false;
+  std::pair<std::int64_t, std::int64_t> superseded_at;  // The epoch and segment, the last time.
   bool expects_rejections = false;
   std::string applied;  // For messages.
 };
@@ -158,13 +159,17 @@ class Loader {
 
   Stream::Outcome Apply(Stream& stream, StreamCursor& cursor, std::int64_t last, const std::stop_token& stop) {
     const Position* until = &cursor == &checkpoint_.stream ? pause_.until() : nullptr;
+    const std::pair place(checkpoint_.epoch, cursor.segment);
     try {
       tables_.telemetry().BeginBatch();
       const Stream::Outcome outcome = stream.ApplyBatch(checkpoint_.epoch, cursor, last, until, stop);
       if (outcome != Stream::Outcome::kNothing) Commit();
       return outcome;
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::kCorruptData || memory_.distrusts_staging) throw;
+      // Twice at one place, staging claims segments that it has lost.
+      const bool has_hole =
+          error.code() == ErrorCode::kSuperseded && std::exchange(memory_.superseded_at, place) == place;
+      if ((error.code() != ErrorCode::kCorruptData && !has_hole) || memory_.distrusts_staging) throw;
       memory_.distrusts_staging = true;
       throw Error(ErrorCode::kSuperseded, error.what(), "none: the binlog is staged again");
     }

@@ -104,6 +104,7 @@ class Miner {
       Mine(std::move(assignment), over);
     } catch (const Error& error) {
       if (IsOfStaging(error.code()) || over.stop_requested()) throw;
+      if (error.code() == ErrorCode::kCorruptData) writer_.DistrustHeld();
       const bool is_lasting = !IsTransient(error.code());
       // What an earlier run left in staging must not end this one if the loader is about to rewind.
       if (is_lasting && persistence_ == Persistence::kOneShot && !SleepFor(500ms, over)) return;
@@ -188,6 +189,7 @@ class Miner {
       }
 
       const std::string_view batch = events.Take(is_live && !is_awaited ? 1 : kCatchUpBatchBytes, deadline, over);
+      if (batch.empty() && !assembler.has_progress()) writer_.RequireSession();
       if (!batch.empty()) NoteEvent(Cursor(batch).Sized());
       for (Cursor in(batch); !in.empty() && !over.stop_requested();) assembler.Feed(in.Sized());
       if (batch.empty() && is_live && !assembler.has_progress()) {

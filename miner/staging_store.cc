@@ -24,7 +24,7 @@ void StagingStore::WaitForRoom() {
   while (!stop_.stop_requested() && writer_.IsFull()) {
     vitals::Working(vitals::Mode::kPaused);
     if (const auto now = std::chrono::steady_clock::now(); now >= next_warning_) {
-      log::Warning("miner: staging has reached staging.max_bytes; waiting for the loader");
+      log::Warning("miner: staging has reached staging.max_size; waiting for the loader");
       next_warning_ = now + std::chrono::minutes(1);
     }
     SleepFor(std::chrono::milliseconds(50), stop_);

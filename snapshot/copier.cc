@@ -215,6 +215,11 @@ std::optional<Copier::Task> Copier::NextTask(Worker& worker) {
   job.pieces.pop_front();
   ++job.running;
   worker.job = &job;
+  if (job.failures > 0) {
+    // A new connection ends the lost sessions, whose locks may be in the way.
+    worker.source.reset();
+    worker.loader.reset();
+  }
   if (job.needs_view()) {
     worker.view = std::move(job.views.back());
     job.views.pop_back();

@@ -36,7 +36,10 @@ Reader::Reader(const std::string& connection, std::string pipeline)
   connection_.Execute("LISTEN " + StagedChannel(pipeline_));
 }
 
-Contents Reader::Describe() { return ReadContents(connection_, pipeline_); }
+Contents Reader::Describe() try { return ReadContents(connection_, pipeline_); } catch (const Error& error) {
+  if (error.code() != ErrorCode::kCorruptData) throw;
+  return {};
+}
 
 std::int64_t Reader::Rewind(const ResumePoint& start, const Filter& filter) {
   EnsurePipeline(connection_, pipeline_);

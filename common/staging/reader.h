@@ -40,6 +40,7 @@ class Reader {
   // Makes this the only loader that reads the pipeline's staging, unless there is one.
   bool TryLock() { return connection_.TryLock("binlogsync reader " + pipeline_); }
 
+  // A damaged description counts as that of an empty staging.
   Contents Describe();
 
   // Discards all segments and has the miner stage anew from `start`. Returns the new epoch.

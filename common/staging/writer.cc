@@ -198,11 +198,21 @@ void Writer::Hold(std::uint64_t branch, std::size_t part, std::string_view recor
   failpoint::Pass("miner.after_xa_hold");
 }
 
-std::string Writer::ReadHeld(std::uint64_t branch, std::size_t part) {
+std::string Writer::ReadHeld(std::uint64_t branch, std::size_t part) try {
   return ReadRecords({"SELECT payload FROM binlogsync.staging_prepared WHERE pipeline = $1 AND epoch = $2 AND branch = "
                       "$3 AND part = $4",
                       {pipeline_, epoch_, branch, part}},
                      static_cast<std::int64_t>(part));
+} catch (const Error& error) {
+  if (error.code() == ErrorCode::kSuperseded) DistrustHeld();  // The part is missing.
+  throw;
+}
+
+void Writer::DistrustHeld() {
+  const postgres::Query update{
+      "UPDATE binlogsync.staging_pipelines SET prepared = NULL WHERE pipeline = $1 AND epoch = $2 AND prepared <> ''",
+      {pipeline_, epoch_}};
+  RunInEpoch(connection_, {&update, 1});
 }
 
 void Writer::ReleaseAllBut(const std::vector<std::uint64_t>& branches) {

@@ -49,12 +49,17 @@ class Writer {
   std::string ReadHeld(std::uint64_t branch, std::size_t part);
   void Release(std::uint64_t branch) { released_.push_back(branch); }
   void ReleaseAllBut(const std::vector<std::uint64_t>& branches);
+  // Has the next Resume go as after a rewind, so that they are all read from the binlog again.
+  void DistrustHeld();
 
   // Whether the miner should wait for the loader. Never inside a transaction, which the loader could not consume.
   bool IsFull();
 
   // For Contents::miner_error.
   void PublishError(std::string_view error);
+
+  // Throws if the server has ended the session, and with it the lock. Costs no round trip.
+  void RequireSession() { connection_.WaitForNotification({}); }
 
   // Breaks off whatever another thread is waiting for, and spends the writer.
   void Interrupt() { connection_.Interrupt(); }
