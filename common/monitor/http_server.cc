@@ -2,12 +2,14 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/datagram_protocol.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
+#include <optional>
 #include <utility>
 
 #include "common/service/log.h"
@@ -21,7 +23,7 @@ using boost::asio::ip::tcp;
 using boost::system::error_code;
 
 constexpr std::chrono::seconds kClientPatience{10};
-constexpr std::chrono::seconds kListenAgainAfter{2};
+constexpr std::chrono::milliseconds kListenAgainAfter{500};
 // Clients must not use up the descriptors that the pipeline needs.
 constexpr std::int64_t kMostClients = 64;
 
@@ -77,21 +79,56 @@ void AcceptNext(tcp::acceptor& acceptor, const std::shared_ptr<const Pages>& pag
   });
 }
 
-void Serve(const std::string& who, Endpoint listen, const std::shared_ptr<const Pages>& pages,
+// A process that waits for a port says so by holding a socket name, which like the port belongs to this machine and
+// goes with the process.
+class PortClaim {
+ public:
+  explicit PortClaim(const Endpoint& port) : name_(fmt::format("{}binlogsync wants port {}", '\0', port.port)) {}
+
+  void Hold(bool wants) {
+    error_code another_has_it;
+    if (!wants) return held_.reset();
+    if (!held_) held_.emplace(context_).open(name_.protocol(), another_has_it);
+    held_->bind(name_, another_has_it);
+  }
+
+  bool IsAnothers() {
+    error_code nobody;
+    Local::socket asking(context_);
+    asking.connect(name_, nobody);
+    return !held_ && !nobody;
+  }
+
+ private:
+  using Local = boost::asio::local::datagram_protocol;
+
+  Local::endpoint name_;
+  boost::asio::io_context context_{1};
+  std::optional<Local::socket> held_;
+};
+
+void Serve(vitals::Stage stage, Endpoint listen, const std::shared_ptr<const Pages>& pages,
            const std::stop_token& stop) {
+  const std::string_view who = ToString(stage);  // Also the name of the config key under `metrics`.
+  PortClaim claim(listen);
+  const auto is_standby = [stage] { return vitals::Read(stage).mode == vitals::Mode::kStandby; };
+  const auto must_yield = [&] { return is_standby() && claim.IsAnothers(); };
   bool has_warned = false;
   do {
+    if (must_yield()) continue;
     try {
       boost::asio::io_context context(1);
       const auto addresses = tcp::resolver(context).resolve(listen.host, std::to_string(listen.port));
       tcp::acceptor acceptor(context, addresses.begin()->endpoint());
+      claim.Hold(false);
       listen.port = acceptor.local_endpoint().port();
       log::Info("{}: serving http://{}/", who, listen.ToString());
       has_warned = false;
       const std::stop_callback end(stop, [&context] { context.stop(); });
       AcceptNext(acceptor, pages);
-      context.run();
+      while (!stop.stop_requested() && !must_yield()) context.run_for(kListenAgainAfter);
     } catch (const boost::system::system_error& error) {
+      claim.Hold(!is_standby());
       if (std::exchange(has_warned, true)) continue;
       log::Warning("{0}: no metrics until {1} can be had: {2}. Next step: set metrics.{0} to a free address, or to off",
                    who, listen.ToString(), error.code().message());
@@ -101,10 +138,8 @@ void Serve(const std::string& who, Endpoint listen, const std::shared_ptr<const 
 
 }  // namespace
 
-HttpServer::HttpServer(std::string_view who, Endpoint listen, Pages pages)
-    : thread_([name = std::string(who), address = std::move(listen),
-               shared = std::make_shared<const Pages>(std::move(pages))](const std::stop_token& stop) {
-        Serve(name, address, shared, stop);
-      }) {}
+HttpServer::HttpServer(vitals::Stage stage, Endpoint listen, Pages pages)
+    : thread_([stage, address = std::move(listen), shared = std::make_shared<const Pages>(std::move(pages))](
+                  const std::stop_token& stop) { Serve(stage, address, shared, stop); }) {}
 
 }  // namespace binlogsync::monitor

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "common/config/network.h"
+#include "common/service/vitals.h"
 
 namespace binlogsync::monitor {
 
@@ -18,11 +19,11 @@ struct Reply {
 // By path. They run on the server's one thread.
 using Pages = std::map<std::string, std::function<Reply()>, std::less<>>;
 
-// Answers GET and HEAD until it is destroyed. If it cannot listen, it warns once and keeps trying.
+// Answers GET and HEAD until it is destroyed. If it cannot listen, it warns once and keeps trying. A standby gives the
+// port up to a process that is at work and wants it.
 class HttpServer {
  public:
-  // `who` is the stage, which is also the name of the config key under `metrics`.
-  HttpServer(std::string_view who, Endpoint listen, Pages pages);
+  HttpServer(vitals::Stage stage, Endpoint listen, Pages pages);
 
  private:
   std::jthread thread_;

@@ -46,7 +46,7 @@ Reporter::Reporter(const Config& config, std::string staging_connection, vitals:
     pages["/metrics"] = [this] { return Metrics(); };
     pages["/healthz"] = [this] { return Health(); };
     pages.try_emplace("/", pages["/healthz"]);
-    server_.emplace(ToString(stage), *listen, std::move(pages));
+    server_.emplace(stage, *listen, std::move(pages));
   }
   ticker_ = std::jthread([this](const std::stop_token& stop) { KeepTicking(stop); });
   exchanger_ = std::jthread([this](const std::stop_token& stop) { KeepTryingQuietly(stop, [&] { Exchange(stop); }); });
