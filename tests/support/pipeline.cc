@@ -55,11 +55,16 @@ void Pipeline::Start() {
   for (const Daemon daemon : kDaemons) Start(daemon);
 }
 
-void Pipeline::Start(Daemon daemon) {
+void Pipeline::Start(Daemon daemon, const std::string& variable) {
+  std::vector<std::string> words{PROGRAM_DIRECTORY "/" + DaemonName(daemon), "-c", files_ / "binlogsync.yaml"};
+  if (!variable.empty()) words.insert(words.begin(), {"env", variable});
   daemons_.try_emplace(daemon,
-                       Command{.words = {PROGRAM_DIRECTORY "/" + DaemonName(daemon), "-c", files_ / "binlogsync.yaml"},
-                               .output = files_ / "daemons.log",
-                               .signal_when_orphaned = SIGKILL});
+                       Command{.words = words, .output = files_ / "daemons.log", .signal_when_orphaned = SIGKILL});
+}
+
+bool Pipeline::HasEnded(Daemon daemon) {
+  if (daemons_.contains(daemon) && !daemons_.at(daemon).Running()) daemons_.erase(daemon);
+  return !daemons_.contains(daemon);
 }
 
 void Pipeline::End(Daemon daemon, int signal, int expected_status) {

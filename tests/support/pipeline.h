@@ -45,7 +45,10 @@ class Pipeline {
   void Wait();
 
   void Start();
-  void Start(Daemon daemon);
+  // `variable` is one more for its environment, as NAME=VALUE.
+  void Start(Daemon daemon, const std::string& variable = "");
+  // Whether it has ended by itself. Then it may be started again.
+  bool HasEnded(Daemon daemon);
   // With SIGKILL. Throws if the daemon had ended by itself.
   void Kill(Daemon daemon);
   // With SIGTERM. Throws unless each daemon then exits with 0.

@@ -97,6 +97,12 @@ class Lane {
   bool has_ended_ = false;
 };
 
+struct Trap {
+  std::string text;
+  Proxy::Fault fault;
+  std::string after;
+};
+
 struct Link {
   explicit Link(int accepted) : client(accepted) {}
 
@@ -114,6 +120,7 @@ struct Link {
   Lane down{server, client};
   bool is_broken = false;
   bool awaits_answer = false;
+  bool may_be_trapped = false;
   std::optional<Proxy::Fault> in_place_of_answer;
 };
 
@@ -188,8 +195,9 @@ class Proxy::Relay {
     }
     const std::string_view request = link.up.Receive(now + delay_);
     link.awaits_answer = link.awaits_answer || !request.empty();
-    if (trap_ && request.find(trap_->first) != std::string_view::npos) {
-      link.in_place_of_answer = std::exchange(trap_, std::nullopt)->second;
+    if (trap_ && request.find(trap_->after) != std::string_view::npos) link.may_be_trapped = true;
+    if (trap_ && link.may_be_trapped && request.find(trap_->text) != std::string_view::npos) {
+      link.in_place_of_answer = std::exchange(trap_, std::nullopt)->fault;
     }
     link.up.Deliver(now);
     link.down.Deliver(now);
@@ -203,7 +211,7 @@ class Proxy::Relay {
   std::mutex mutex_;
   std::list<Link> links_;
   bool is_stalled_ = false;
-  std::optional<std::pair<std::string, Fault>> trap_;
+  std::optional<Trap> trap_;
   bool has_lost_answer_ = false;
   std::uint64_t round_trips_ = 0;
   std::jthread thread_;
@@ -248,9 +256,10 @@ void Proxy::Resume() {
   relay_->is_stalled_ = false;
 }
 
-void Proxy::LoseAnswerTo(std::string text, Fault fault) {
+void Proxy::LoseAnswerTo(std::string text, Fault fault, std::string after) {
   const std::lock_guard lock(relay_->mutex_);
-  relay_->trap_.emplace(std::move(text), fault);
+  relay_->trap_ = {std::move(text), fault, std::move(after)};
+  for (Link& link : relay_->links_) link.may_be_trapped = false;
   relay_->has_lost_answer_ = false;
 }
 
