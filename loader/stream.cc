@@ -47,6 +47,13 @@ bool EndsWithin(const staging::Segment& segment, const StreamCursor& cursor, con
   return true;
 }
 
+bool StartsWithStatement(const staging::Segment& segment) {
+  staging::ChangeReader reader(segment.records);
+  std::optional<Change> change = reader.Next();
+  if (change && std::holds_alternative<TransactionStart>(*change)) change = reader.Next();
+  return change && std::holds_alternative<Statement>(*change);
+}
+
 }  // namespace
 
 Stream::Outcome Stream::ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std::int64_t last, const Position* until,
@@ -68,6 +75,11 @@ Stream::Outcome Stream::ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std
       throw Error(ErrorCode::kSuperseded, "staging has lost a part of a transaction");
     }
     if (in_transaction && stop.stop_requested()) throw Error(ErrorCode::kSuperseded, "stopped within a transaction");
+    // Where DDL commits by itself, it can be replayed only from right before its statement.
+    if (!in_transaction && cursor.segment != first && StartsWithStatement(fetched_.front())) {
+      is_full = true;
+      break;
+    }
     is_cut = until != nullptr && !in_transaction && EndsWithin(fetched_.front(), cursor, *until);
     if (is_cut) {
       ApplySegment(fetched_.front(), cursor, until);

@@ -30,6 +30,8 @@ void SegmentBuilder::Use(const TableMap& table) {
 }
 
 void SegmentBuilder::AddStatement(const Statement& statement) {
+  // It starts a segment, so that the loader can commit right before it.
+  if (has_records()) Flush();
   SpillIfLarge();
   staging::AppendRecord(body_, statement);
   body_has_statement_ = true;

@@ -11,17 +11,13 @@
 
 #include "common/model/cells.h"
 #include "common/model/error.h"
+#include "target/column_encoder.h"
 
 namespace binlogsync::postgres {
 namespace {
 
 constexpr std::int64_t kMicrosecondsPerDay = 86'400'000'000;
 constexpr std::size_t kMostCellBytes = (std::size_t{1} << 30) - 8;
-
-[[noreturn]] void ThrowUnfit(std::string_view why) {
-  throw Error(ErrorCode::kTargetRefused, fmt::format("the value {}", why),
-              "give the column a target type that holds it, with a type override or ALTER TABLE in the target");
-}
 
 // Header and number in one append, since the calls cost more than the bytes.
 template <std::integral Number>
@@ -32,13 +28,9 @@ void AppendNumberCell(std::string& out, Number number) {
   out.append(cell.data(), kCellHeaderSize + sizeof number);
 }
 
-// For a cell whose size is known only afterwards. Returns where its bytes start.
-std::size_t OpenCell(std::string& out) { return out.append(kNullCell).size(); }
-
 void CloseCell(std::string& out, std::size_t start) {
   if (out.size() - start > kMostCellBytes) ThrowUnfit("is larger than PostgreSQL's limit of 1 GB");
-  const std::uint32_t header = __builtin_bswap32(out.size() - start);
-  std::memcpy(&out[start - kCellHeaderSize], &header, kCellHeaderSize);
+  SealCell(out, start);
 }
 
 template <class Number>

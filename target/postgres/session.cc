@@ -6,6 +6,7 @@
 #include "common/service/failpoint.h"
 #include "common/service/log.h"
 #include "common/service/vitals.h"
+#include "target/drift.h"
 #include "target/postgres/errors.h"
 
 namespace binlogsync::postgres {
@@ -15,13 +16,7 @@ void HandleShortfall(Connection& connection, const Step& step, std::uint64_t mis
   if (step.shortfall == Step::Shortfall::kSuperseded) {
     throw Error(ErrorCode::kSuperseded, "another loader has written this pipeline's state in the target");
   }
-  if (step.shortfall == Step::Shortfall::kDrift) {
-    if (tally != nullptr) tally->Add(metrics::kDrift, {{"table", step.table}}, missing);
-    log::Warning(
-        "{}: {} that the source changed {} missing in the target. To be sure of the rest: "
-        "binlogsync resync {}",
-        step.table, Plural(missing, "row"), missing == 1 ? "was" : "were", step.table);
-  }
+  if (step.shortfall == Step::Shortfall::kDrift) NoteDrift(step.table, missing, tally);
   if (!step.repair_sql.empty()) connection.Run(step.repair_sql, step.query.params);
 }
 

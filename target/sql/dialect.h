@@ -108,7 +108,8 @@ class Dialect {
   [[nodiscard]] virtual Script Truncate(const Place& place) const;
   // In order, and all at once if that can be.
   [[nodiscard]] virtual Script RenameTables(std::span<const std::pair<Place, Place>> moves) const;
-  // The edits come in the order of their kinds, and none takes a name that another frees.
+  // The edits come in the order of their kinds, but changed and added columns in that of the table. None takes a name
+  // that another frees.
   [[nodiscard]] virtual Script AlterTable(const Place& place, std::span<const Edit> edits) const;
 
   // For Edit::fill. With none, the column is added as nullable and filled by an UPDATE.

@@ -47,8 +47,10 @@ class Driver {
   [[nodiscard]] virtual std::string home() const = 0;
 
   virtual void Begin() = 0;
+  // For reading alone, with all queries seeing the rows as the first does. `verify` beside a running loader needs that.
+  virtual void BeginSnapshot() { Begin(); }
   virtual void Commit() = 0;
-  virtual void Rollback() = 0;
+  virtual void Rollback() = 0;  // Also where no transaction is open.
 
   // Any statement with no parameters. Returns its rows as text.
   virtual Target::TextRows Run(const std::string& sql) = 0;

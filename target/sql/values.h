@@ -14,7 +14,7 @@ namespace binlogsync::sql {
 std::unique_ptr<RowEncoder> MakeRowEncoder(const Layout& layout, std::span<const ActualColumn> columns);
 
 // Appends the cell for a value that was read from `column` and is not NULL: numbers and dates as the server prints
-// them, floats with all their digits, text in UTF-8, and bytes as they are.
+// them, floats with all their digits, text in UTF-8 or as stored in the column's `charset`, and bytes as they are.
 void AppendRead(const ActualColumn& column, std::string_view field, std::string& row);
 
 // The number in the bytes of a cell.
