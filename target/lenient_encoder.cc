@@ -40,6 +40,19 @@ std::string UnfitContentsOf(std::string_view printed) {
   return contents;
 }
 
+std::string UnfitContentsOf(const LayoutColumn& column, Value value) {
+  SourceColumn source(column);
+  std::string printed;
+  source.AppendText(value, printed);
+  std::erase(printed, '\0');
+  // The binlog and a SELECT spell some values differently.
+  if (value.kind == ValueKind::kInteger) value.number = source.Integer(value);
+  if (value.kind == ValueKind::kBytes) value.bytes = source.Bytes(value);
+  std::string contents = UnfitContentsOf(printed);
+  AppendValue(contents, value);
+  return contents;
+}
+
 std::optional<std::string> PrintCell(std::uint32_t column, std::string_view cell, const CellPrinter& print) {
   if (cell == kNullCell || cell == kNotLoggedCell) return std::nullopt;
   const std::optional<std::string_view> unfit = UnfitContents(cell);
@@ -115,7 +128,7 @@ std::string LenientEncoder::StrictCell(std::uint32_t column, const Value& value)
 }
 
 bool LenientEncoder::AppendLenientCell(std::uint32_t column, std::span<const Value> values, std::string& out) {
-  Value value = values[layout_.columns[column].source_place];
+  const Value& value = values[layout_.columns[column].source_place];
   try {
     out += StrictCell(column, value);
     return true;
@@ -123,16 +136,7 @@ bool LenientEncoder::AppendLenientCell(std::uint32_t column, std::span<const Val
     if (error.code() != ErrorCode::kTargetRefused) throw;
   }
   has_made_unfit_cells_ = true;
-  SourceColumn source(layout_.columns[column]);
-  std::string printed;
-  source.AppendText(value, printed);
-  std::erase(printed, '\0');
-  // The binlog and a SELECT spell some values differently.
-  if (value.kind == ValueKind::kInteger) value.number = source.Integer(value);
-  if (value.kind == ValueKind::kBytes) value.bytes = source.Bytes(value);
-  std::string contents = UnfitContentsOf(printed);
-  AppendValue(contents, value);
-  AppendUnfitCell(out, contents);
+  AppendUnfitCell(out, UnfitContentsOf(layout_.columns[column], value));
   return false;
 }
 

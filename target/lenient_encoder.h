@@ -18,6 +18,9 @@ bool HasUnfitCell(std::string_view row);
 // The contents for a value that is known only by how it prints.
 std::string UnfitContentsOf(std::string_view printed);
 
+// The contents for a source value, which is not NULL.
+std::string UnfitContentsOf(const LayoutColumn& column, Value value);
+
 // Turns a cell that is neither NULL nor unfit into text.
 using CellPrinter = std::function<std::string(std::uint32_t column, std::string_view cell)>;
 

@@ -21,6 +21,25 @@ std::string DescribeRejection(const Layout& layout, const RejectedRow& row) {
 
 }  // namespace
 
+RejectedRow RejectedSourceRow(const Layout& layout, std::span<const Value> values) {
+  RejectedRow row;
+  std::vector<std::string> cells;
+  for (const LayoutColumn& column : layout.columns) {
+    const Value& value = values[column.source_place];
+    const bool is_null = value.kind == ValueKind::kNull;
+    const std::string contents = is_null ? std::string(kNullCell) : UnfitContentsOf(column, value);
+    AppendSized(row.stored, is_null ? "" : kUnfitFormat);
+    AppendSized(row.stored, contents);
+    std::string& cell = cells.emplace_back();
+    is_null ? static_cast<void>(cell = kNullCell) : AppendUnfitCell(cell, contents);
+    row.printed.emplace_back(column.source.name, PrintCell(0, cell, {}));
+  }
+  std::string key;
+  for (const std::uint32_t place : layout.key) key += cells[place];
+  row.key = PrintKey(layout, key, {});
+  return row;
+}
+
 SetAsideRows::SetAsideRows(RejectStore& store, const Layout& layout, const TableWriter& table, LenientEncoder& encoder,
                            std::uint64_t limit)
     : store_(store), layout_(layout), encoder_(encoder), limit_(limit) {

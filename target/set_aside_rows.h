@@ -9,6 +9,9 @@
 
 namespace binlogsync {
 
+// The key and the contents of a row that is rejected as the source has it. `values` are indexed by source_place.
+RejectedRow RejectedSourceRow(const Layout& layout, std::span<const Value> values);
+
 // The rows of one table that are set aside, as cells in the table's present types. It borrows all its arguments.
 class SetAsideRows {
  public:

@@ -34,6 +34,7 @@ Connection ConnectToTarget(const Config& config) {
                   "('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'), "
                   "('client_connection_check_interval', '1s')) s(name, wanted) USING (name)",
                   DialectOf(connection).settings));
+  for (const std::string& statement : config.target.session_sql) connection.Execute(statement);
   return connection;
 }
 

@@ -5,6 +5,7 @@
 #include "target/postgres/bookkeeping.h"
 #include "target/postgres/errors.h"
 #include "target/postgres/indexes.h"
+#include "target/postgres/merge.h"
 #include "target/postgres/reject_store.h"
 #include "target/postgres/row_buffers.h"
 
@@ -13,24 +14,31 @@ namespace {
 
 class PostgresBulkLoader final : public BulkLoader {
  public:
-  explicit PostgresBulkLoader(const Config& config) : pipeline_(config.name), connection_(ConnectToTarget(config)) {
+  PostgresBulkLoader(const Config& config, WriteMode mode)
+      : pipeline_(config.name), mode_(mode), connection_(ConnectToTarget(config)) {
     connection_.Assist(LoaderLock(pipeline_));
     // Rows and their receipt are lost together or not at all, and the commit that publishes them flushes both.
     // Not so on Greenplum, where that commit may flush other segments.
-    if (!DialectOf(connection_).is_greenplum) connection_.Execute("SET synchronous_commit = off");
+    if (DialectOf(connection_).is_greenplum) return;
+    connection_.Execute("SET synchronous_commit = off");
+    if (mode != WriteMode::kInsert) connection_.Execute(DialectOf(connection_).plan_by_probing);
   }
 
   RowEncoder& Begin(const Layout& into, const std::string& kind, const std::string& receipt) override {
     source_ = into.source;
     table_ = Bind(connection_, into);
     encoder_ = MakeRowEncoder(into, table_.wires());
+    if (mode_ != WriteMode::kInsert) merge_.emplace(connection_, table_, mode_);
     connection_.Execute("BEGIN");
     Run(RecordStep(DialectOf(connection_).insert_record, pipeline_, kind, receipt, ""));
     return *encoder_;
   }
 
   void Write(std::span<const std::string_view> rows) override {
-    Explaining([&] { CanCopyInto(table_) ? Copy(rows) : Insert(rows); });
+    Explaining([&] {
+      if (merge_) return merge_->Write(rows);
+      CanCopyInto(table_) ? Copy(rows) : Insert(rows);
+    });
   }
 
   std::optional<Refusal> TryWrite(std::span<const std::string_view> rows) override {
@@ -40,7 +48,10 @@ class PostgresBulkLoader final : public BulkLoader {
       Write(rows);
       Explaining([&] { EndCopy(); });
     } catch (const Error& error) {
-      const std::optional<Refusal> refusal = RefusalOf(error, connection_.last_sql_state());
+      // To a job, a key that is there already is one more rejected row.
+      const bool collides = error.code() == ErrorCode::kKeyCollision;
+      std::optional<Refusal> refusal =
+          RefusalOf(collides ? Error(ErrorCode::kTargetRefused, error.what()) : error, connection_.last_sql_state());
       if (!refusal) throw;
       copying_ = false;
       connection_.Execute("ROLLBACK TO trial; RELEASE trial");
@@ -109,18 +120,20 @@ class PostgresBulkLoader final : public BulkLoader {
   }
 
   std::string pipeline_;
+  WriteMode mode_;
   Connection connection_;
   TableName source_;
   BoundTable table_;
   std::unique_ptr<RowEncoder> encoder_;
+  std::optional<Merge> merge_;
   bool copying_ = false;
   std::string buffer_;
 };
 
 }  // namespace
 
-std::unique_ptr<BulkLoader> OpenPostgresBulkLoader(const Config& config) {
-  return std::make_unique<PostgresBulkLoader>(config);
+std::unique_ptr<BulkLoader> OpenPostgresBulkLoader(const Config& config, WriteMode mode) {
+  return std::make_unique<PostgresBulkLoader>(config, mode);
 }
 
 }  // namespace binlogsync::postgres

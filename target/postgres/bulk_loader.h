@@ -6,6 +6,6 @@
 
 namespace binlogsync::postgres {
 
-std::unique_ptr<BulkLoader> OpenPostgresBulkLoader(const Config& config);
+std::unique_ptr<BulkLoader> OpenPostgresBulkLoader(const Config& config, WriteMode mode);
 
 }  // namespace binlogsync::postgres

@@ -9,11 +9,7 @@ namespace binlogsync::postgres {
 
 const TargetEntryPoints kEntryPoints{
     .open_target = OpenPostgresTarget,
-    .open_bulk_loader =
-        [](const Config& config, WriteMode mode) {
-          if (mode != WriteMode::kInsert) throw Error(ErrorCode::kConfig, "this target takes only inserts");
-          return OpenPostgresBulkLoader(config);
-        },
+    .open_bulk_loader = OpenPostgresBulkLoader,
     .open_read_back = OpenPostgresReadBack,
     .open_inspector = OpenPostgresInspector,
     .check = CheckPostgresTarget,

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "common/config/setting.h"
 #include "target/postgres/bookkeeping.h"
 #include "target/postgres/reject_store.h"
 #include "target/postgres/table_editor.h"
@@ -11,6 +12,9 @@ namespace binlogsync::postgres {
 namespace {
 
 constexpr const char* kUpkeepRecords = "upkeep";
+constexpr const char* kOutsideTransactions =
+    "[[:space:]]*(vacuum|(create|drop|reindex)([[:space:]]+(unique|index|table))+[[:space:]]+concurrently)([[:space:](;"
+    "].*)?";
 
 class PostgresTarget final : public Target {
  public:
@@ -74,7 +78,12 @@ class PostgresTarget final : public Target {
   }
 
   TextRows RunSql(const std::string& statement) override {
-    const Result result = session_.InTransaction().Execute(statement);
+    const bool stands_alone = HasForm(statement, kOutsideTransactions);
+    if (stands_alone) session_.Commit();
+    Connection& connection = stands_alone ? session_.Settled() : session_.InTransaction();
+    connection.Execute(std::string("RESET lock_timeout; ") + dialect_.plan_freely);
+    const Result result = connection.Execute(statement);
+    SetUpForBatches();
     TextRows rows(result.rows());
     for (int row = 0; row < result.rows(); ++row) {
       for (int column = 0; column < result.columns(); ++column) {

@@ -219,6 +219,18 @@ std::string UpdateSql(const BoundTable& table) {
                      Given(table).Add(AllPlaces(table)).Sql(), SameKey(table));
 }
 
+std::string UpsertSql(const BoundTable& table) {
+  const auto name = [&](std::uint32_t place) { return table.columns[place].sql_name; };
+  const auto assign = [&](std::uint32_t place) { return fmt::format("{0} = excluded.{0}", name(place)); };
+  return fmt::format("{} ON CONFLICT ({}) DO UPDATE SET {}", InsertSql(table), Listed(table.key, name),
+                     Listed(PlacesOutsideKey(table), assign));
+}
+
+std::string InsertUnmatchedSql(const BoundTable& table) {
+  return fmt::format("{} WHERE NOT EXISTS (SELECT FROM {} t WHERE {})", InsertSql(table), table.sql_name,
+                     SameKey(table));
+}
+
 std::string DeleteSql(const BoundTable& table) {
   return fmt::format("DELETE FROM {} t USING {} WHERE {}", table.sql_name, Given(table).Add(table.key).Sql(),
                      SameKey(table));

@@ -39,6 +39,10 @@ std::string CopySql(const BoundTable& table);
 std::string InsertSql(const BoundTable& table);
 std::string InsertMissingSql(const BoundTable& table);
 std::string UpdateSql(const BoundTable& table);
+// Inserts or updates. It needs a unique index on the key, and is not for Greenplum.
+std::string UpsertSql(const BoundTable& table);
+// As InsertMissingSql, by a join: for a table that may have no index on its key.
+std::string InsertUnmatchedSql(const BoundTable& table);
 
 // The key.
 std::string DeleteSql(const BoundTable& table);

@@ -171,6 +171,8 @@ class PostgresTableEditor final : public TableEditor {
     for (const ActualColumn& column : actual.columns) facts.columns.push_back(column.name);
     facts.has_key =
         connection.Run("SELECT FROM pg_index WHERE indrelid = $1::oid AND indisunique", {actual.oid}).rows() > 0;
+    // Greenplum cannot enforce the key of every table, so rows are matched by the layout's.
+    if (on_greenplum() && !table.key.empty()) facts.has_key = true;
     return facts;
   }
 
@@ -231,7 +233,9 @@ class PostgresTableEditor final : public TableEditor {
   void Reset(const Layout& before, const Layout& after) override {
     Truncate(before);
     Edit(after, [&](Connection& connection) {
-      DropOwnIndexes(connection, before);
+      // A table that another job made may have indexes of ours, which no layout here would bring back.
+      const bool has_indexes = !before.key.empty() || !before.indexes.empty() || !before.lookups.empty();
+      if (has_indexes) DropOwnIndexes(connection, before);
       ChangeColumns(connection, before, after, MatchColumnsByName(before, after), on_drop_, Rows::kNone);
     });
   }
