@@ -90,6 +90,13 @@ std::string SelectExpression(const Column& column, bool is_mariadb) {
   }
 }
 
+std::string ZonelessSelectExpression(const Column& column, bool is_mariadb) {
+  if (column.type != ColumnType::kTimestamp) return SelectExpression(column, is_mariadb);
+  return fmt::format(
+      "IF(UNIX_TIMESTAMP({0}) = 0, {0}, TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP({0}) SECOND)",
+      mysql::QuoteName(column.name));
+}
+
 Value ParseField(ColumnType type, std::string_view field) {
   using enum ColumnType;
   switch (type) {

@@ -11,6 +11,9 @@ namespace binlogsync::snapshot {
 
 std::string SelectExpression(const Column& column, bool is_mariadb);
 
+// The same for a session in any time zone.
+std::string ZonelessSelectExpression(const Column& column, bool is_mariadb);
+
 // `field` is not NULL, and was sent with no character set conversion. The value borrows from it. Throws
 // kSchemaMismatch for text that the type cannot have printed.
 Value ParseField(ColumnType type, std::string_view field);

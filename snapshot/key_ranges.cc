@@ -12,9 +12,6 @@ namespace {
 
 constexpr std::uint64_t kRangesToShare = 16;
 
-// Holds any key of an integer column, signed or not.
-using WideInteger = __int128;
-
 // The first key of a range: an SQL literal for each column that ranges are cut on.
 using Boundary = std::vector<std::string>;
 
@@ -84,7 +81,7 @@ class RangeCutter {
 
   std::vector<std::string> Cut() {
     if (parts_.empty()) return {""};
-    most_rows_ = std::max<std::uint64_t>(size_.most_bytes / SampleRowBytes(), 1);
+    most_rows_ = std::clamp<std::uint64_t>(size_.most_bytes / SampleRowBytes(), 1, size_.most_rows);
     std::optional<std::vector<Boundary>> boundaries;
     if (key_.size() == 1 && parts_[0].column->type == ColumnType::kInteger) boundaries = CutByArithmetic();
     if (!boundaries) boundaries = CutByWalking();
@@ -167,8 +164,7 @@ class RangeCutter {
   }
 
   [[nodiscard]] static WideInteger ParseKey(const std::optional<std::string>& field) {
-    const std::string digits = field.value_or("0");
-    return digits.starts_with('-') ? WideInteger{std::stoll(digits)} : WideInteger{std::stoull(digits)};
+    return ParseWideInteger(field.value_or("0"));
   }
 
   // How far apart the keys are where they are closest, judged at a few places. Empty if they are sparse anywhere.
@@ -236,6 +232,10 @@ class RangeCutter {
 };
 
 }  // namespace
+
+WideInteger ParseWideInteger(const std::string& digits) {
+  return digits.starts_with('-') ? WideInteger{std::stoll(digits)} : WideInteger{std::stoull(digits)};
+}
 
 std::vector<std::string> SplitIntoRanges(mysql::Connection& source, const Table& table, const RangeSize& size) {
   return RangeCutter(source, table, size).Cut();

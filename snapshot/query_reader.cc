@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "common/text/charset.h"
 #include "snapshot/fields.h"
 #include "snapshot/table_reader.h"
 
@@ -55,19 +56,36 @@ std::string LosslessQuery(const Table& result, const std::string& query, bool is
   bool is_lossless = true;
   for (const Column& column : result.columns) {
     const std::string name = mysql::QuoteName(column.name);
-    const std::string expression = column.type == ColumnType::kTimestamp
-                                       ? fmt::format(
-                                             "IF(UNIX_TIMESTAMP({0}) = 0, {0}, TIMESTAMP '1970-01-01 00:00:00' + "
-                                             "INTERVAL UNIX_TIMESTAMP({0}) SECOND)",
-                                             name)
-                                       : SelectExpression(column, is_mariadb);
+    const bool is_as_stored = column.type == ColumnType::kText && column.charset != "utf8mb4";
+    const std::string expression =
+        is_as_stored ? "CAST(" + name + " AS BINARY)" : ZonelessSelectExpression(column, is_mariadb);
     is_lossless = is_lossless && expression == name;
     expressions += (expressions.empty() ? "" : ", ") + expression;
   }
-  return is_lossless ? query : fmt::format("SELECT {} FROM ({}\n) AS given", expressions, AsSubquery(query));
+  return is_lossless ? query : fmt::format("SELECT {} FROM {}", expressions, AsDerivedTable(query));
 }
 
 }  // namespace
+
+std::string AsDerivedTable(const std::string& query) { return fmt::format("({}\n) AS given", AsSubquery(query)); }
+
+void AsUsersQuery(mysql::Connection& source, const std::function<void()>& read) {
+  source.Query("SET time_zone = @@global.time_zone");
+  source.Query("START TRANSACTION READ ONLY");
+  read();
+  source.Query("COMMIT");
+  source.Query("SET time_zone = '+00:00'");
+}
+
+void KeepStoredCharsets(mysql::Connection& source, Table& result, const std::string& query) {
+  for (Column& column : result.columns) {
+    if (column.type != ColumnType::kText) continue;
+    // An aggregate gives a row even of no rows.
+    const std::string charset = source.QueryValue(fmt::format("SELECT CHARSET(MAX({})) FROM {} WHERE FALSE",
+                                                              mysql::QuoteName(column.name), AsDerivedTable(query)));
+    if (charset != "binary") column.charset = text::CanonicalName(charset);
+  }
+}
 
 Table DescribeQuery(mysql::Connection& source, const TableName& name, const std::string& query) {
   source.Query("USE " + mysql::QuoteName(name.database));
@@ -88,18 +106,16 @@ Table DescribeQuery(mysql::Connection& source, const TableName& name, const std:
 
 void ReadQueryRows(mysql::Connection& source, const Table& result, const std::string& query,
                    const std::function<void(std::span<const Value>)>& visit) {
-  source.Query("SET time_zone = @@global.time_zone");
-  source.Query("START TRANSACTION READ ONLY");
   std::vector<Value> row(result.columns.size());
-  source.Stream(LosslessQuery(result, query, source.is_mariadb()), [&](mysql::RowView fields) {
-    if (fields.size() != row.size()) throw Error(ErrorCode::kSchemaMismatch, "the query's columns have changed");
-    for (std::size_t at = 0; at < row.size(); ++at) {
-      row[at] = fields[at].data() == nullptr ? Value::Null() : ParseField(result.columns[at].type, fields[at]);
-    }
-    visit(row);
+  AsUsersQuery(source, [&] {
+    source.Stream(LosslessQuery(result, query, source.is_mariadb()), [&](mysql::RowView fields) {
+      if (fields.size() != row.size()) throw Error(ErrorCode::kSchemaMismatch, "the query's columns have changed");
+      for (std::size_t at = 0; at < row.size(); ++at) {
+        row[at] = fields[at].data() == nullptr ? Value::Null() : ParseField(result.columns[at].type, fields[at]);
+      }
+      visit(row);
+    });
   });
-  source.Query("COMMIT");
-  source.Query("SET time_zone = '+00:00'");
 }
 
 }  // namespace binlogsync::snapshot

@@ -42,10 +42,10 @@ void EscapeControls(std::string_view& json, std::string& buffer) {
   json = buffer;
 }
 
-}  // namespace
-
-void ReadRows(mysql::Connection& source, const Table& table, const Layout& layout, const std::string& range,
-              const std::function<void(std::span<const Value>)>& visit) {
+// `from` is all that follows FROM.
+void ReadRowsFrom(mysql::Connection& source, const Table& table, const Layout& layout, const std::string& from,
+                  std::string (*expression)(const Column&, bool),
+                  const std::function<void(std::span<const Value>)>& visit) {
   struct Field {
     std::uint32_t place;
     ColumnType type;
@@ -53,10 +53,10 @@ void ReadRows(mysql::Connection& source, const Table& table, const Layout& layou
   std::vector<Field> selected;
   std::string sql = "SELECT ";
   for (const LayoutColumn& column : layout.columns) {
-    sql += (selected.empty() ? "" : ", ") + SelectExpression(column.source, source.is_mariadb());
+    sql += (selected.empty() ? "" : ", ") + expression(column.source, source.is_mariadb());
     selected.push_back({column.source_place, column.source.type});
   }
-  sql += " FROM " + (range.empty() ? mysql::QuoteName(table.name) : TableByKey(table) + " WHERE " + range);
+  sql += " FROM " + from;
 
   std::vector<Value> row(table.columns.size());
   const bool prints_invalid_json = !source.is_mariadb() && source.server_version() < 80000;
@@ -69,6 +69,20 @@ void ReadRows(mysql::Connection& source, const Table& table, const Layout& layou
     }
     visit(row);
   });
+}
+
+}  // namespace
+
+void ReadRows(mysql::Connection& source, const Table& table, const Layout& layout, const std::string& range,
+              const std::function<void(std::span<const Value>)>& visit) {
+  const std::string from = range.empty() ? mysql::QuoteName(table.name) : TableByKey(table) + " WHERE " + range;
+  ReadRowsFrom(source, table, layout, from, SelectExpression, visit);
+}
+
+void ReadRowsWhere(mysql::Connection& source, const Table& table, const Layout& layout, const std::string& condition,
+                   const std::function<void(std::span<const Value>)>& visit) {
+  const std::string from = mysql::QuoteName(table.name) + " WHERE " + condition;
+  AsUsersQuery(source, [&] { ReadRowsFrom(source, table, layout, from, ZonelessSelectExpression, visit); });
 }
 
 }  // namespace binlogsync::snapshot

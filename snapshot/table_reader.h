@@ -34,7 +34,12 @@ std::optional<Table> ReadDefinition(mysql::Connection& source, const TableName& 
 struct RangeSize {
   std::uint64_t most_bytes = std::uint64_t{32} << 20;
   std::uint64_t worthwhile_rows = 25'000;  // Fewer are not worth a statement and a commit, unless they are wide.
+  std::uint64_t most_rows = UINT64_MAX;
 };
+
+// Holds any value of an integer column, signed or not.
+using WideInteger = __int128;
+WideInteger ParseWideInteger(const std::string& digits);
 
 // SQL conditions that split a table into key ranges of some tens of megabytes. Each row, present or future, meets
 // exactly one. They are UTF-8, to be stored. A small table, or one with no key that can be cut, has the single
@@ -46,8 +51,21 @@ std::vector<std::string> SplitIntoRanges(mysql::Connection& source, const Table&
 void ReadRows(mysql::Connection& source, const Table& table, const Layout& layout, const std::string& range,
               const std::function<void(std::span<const Value>)>& visit);
 
+// The same for the rows that meet a user's condition, which runs as ReadQueryRows's query does.
+void ReadRowsWhere(mysql::Connection& source, const Table& table, const Layout& layout, const std::string& condition,
+                   const std::function<void(std::span<const Value>)>& visit);
+
+// Runs `read` read-only, and in the server's own time zone. If it throws, the connection is spent.
+void AsUsersQuery(mysql::Connection& source, const std::function<void()>& read);
+
+// The query as it can follow FROM.
+std::string AsDerivedTable(const std::string& query);
+
 // A definition, named `name`, for the result of a user's query whose default database is that of `name`.
 Table DescribeQuery(mysql::Connection& source, const TableName& name, const std::string& query);
+
+// Has the text of a described query read as it is stored, and not converted by the server.
+void KeepStoredCharsets(mysql::Connection& source, Table& result, const std::string& query);
 
 // Streams the rows of the query that `result` describes. It runs read-only, and in the server's own time zone.
 void ReadQueryRows(mysql::Connection& source, const Table& result, const std::string& query,

@@ -256,11 +256,15 @@ Config LoadConfig(const std::filesystem::path& file, ConfigUse use) {
 }
 
 Config ParseConfig(const std::string& yaml, const std::filesystem::path& file, ConfigUse use) {
+  return ReadConfig(Setting::Parse(yaml, file), file, use, {});
+}
+
+Config ReadConfig(const Setting& whole, const std::filesystem::path& file, ConfigUse use,
+                  const Setting::KeyReaders& more_readers) {
   Config config;
   std::optional<SourceUrl> source;
   std::optional<Setting> target_section;
-  const Setting whole = Setting::Parse(yaml, file);
-  whole.Read({
+  Setting::KeyReaders readers{
       {"name", [&](const Setting& value) { config.name = ReadPipelineName(value); }},
       {"state_directory", [&](const Setting& value) { config.state_directory = value.Path(); }},
       {"log_level", [&](const Setting& value) { config.log_level = ReadLogLevel(value); }},
@@ -274,7 +278,9 @@ Config ParseConfig(const std::string& yaml, const std::filesystem::path& file, C
       {"mysql2pgsql", [&](const Setting& value) { ReadMysql2pgsql(value, config.mysql2pgsql); }},
       {"databases", [&](const Setting& value) { config.databases = ReadDatabases(value); }},
       {"tables", [&](const Setting& value) { config.tables = ReadTables(value); }},
-  });
+  };
+  readers.insert(readers.end(), more_readers.begin(), more_readers.end());
+  whole.Read(readers);
   if (config.source.start_at) config.target.existing = ExistingTables::kAdopt;  // As a default.
   std::optional<std::string> target = target_section ? ReadTarget(*target_section, file, config.target) : std::nullopt;
   if (!target && use == ConfigUse::kReadSource) target = AssumeDefaultTarget(config.target);

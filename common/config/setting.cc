@@ -91,8 +91,9 @@ bool HasForm(const std::string& text, const std::string& expression) {
 Setting::Setting(const YAML::Node& node, std::filesystem::path file)
     : node_(std::make_shared<YAML::Node>(node)), file_(std::move(file)) {}
 
-Setting Setting::Parse(const std::string& yaml, const std::filesystem::path& file) {
+Setting Setting::Parse(const std::string& yaml, const std::filesystem::path& file, Variables variables) {
   Setting whole(YAML::Node(), file);
+  whole.variables_ = std::make_shared<Variables>(std::move(variables));
   std::vector<YAML::Node> documents;
   try {
     documents = YAML::LoadAll(yaml);
@@ -131,6 +132,8 @@ void Setting::RefuseKey(const std::vector<std::string_view>& known) const {
          fmt::format("use one of {}", fmt::join(known, ", ")));
 }
 
+bool Setting::is_mapping() const { return node_->IsMap(); }
+
 std::string Setting::Written() const {
   if (node_->IsNull()) Refuse("has no value", "give it one, or remove the line");
   if (!node_->IsScalar()) Refuse("expected a single value, found a list or a mapping");
@@ -153,7 +156,7 @@ std::string Setting::Expanded(std::string_view text, std::string (*encode)(std::
     if (end == std::string_view::npos || !HasForm(name, "[a-z_][a-z0-9_]*")) {
       Refuse("malformed ${...}", "write ${NAME} for an environment variable, or $${ for the two characters");
     }
-    const char* value = std::getenv(name.c_str());
+    const char* value = variables_->contains(name) ? variables_->at(name).c_str() : std::getenv(name.c_str());
     if (value == nullptr) Refuse(fmt::format("the environment variable {} is not set", name), "export it");
     expanded.append(text.substr(0, start)).append(encode(value));
     text.remove_prefix(end + 1);
@@ -228,16 +231,19 @@ std::filesystem::path Setting::Path() const {
   return std::filesystem::absolute(file_.parent_path() / text).lexically_normal();
 }
 
-std::vector<std::string> Setting::List() const {
+std::vector<Setting> Setting::Items() const {
   if (node_->IsMap()) Refuse("expected a list, found a mapping");
-  if (node_->IsNull()) return {};
-  if (node_->IsScalar()) {
-    // Taken as one name, `a, b` would match nothing, and a table or column meant to be left out would be copied.
-    if (Text().find(',') != std::string::npos) RefuseValue("a list", "put it in brackets: [a, b]");
-    return {Text()};
-  }
+  if (node_->IsScalar()) return {*this};
+  std::vector<Setting> items;
+  for (const YAML::Node& item : *node_) items.push_back(Child(item, item.Mark().line + 1));
+  return items;
+}
+
+std::vector<std::string> Setting::List() const {
+  // Taken as one name, `a, b` would match nothing, and a table or column meant to be left out would be copied.
+  if (node_->IsScalar() && Text().find(',') != std::string::npos) RefuseValue("a list", "put it in brackets: [a, b]");
   std::vector<std::string> texts;
-  for (const YAML::Node& item : *node_) texts.push_back(Child(item, item.Mark().line + 1).Text());
+  for (const Setting& item : Items()) texts.push_back(item.Text());
   return texts;
 }
 

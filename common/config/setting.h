@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -22,12 +23,18 @@ class Setting {
   using Reader = std::function<void(const Setting&)>;
   using KeyReaders = std::vector<std::pair<std::string_view, Reader>>;
 
-  // The whole of a file. `file` is for errors and for relative paths.
-  static Setting Parse(const std::string& yaml, const std::filesystem::path& file);
+  using Variables = std::map<std::string, std::string>;
+
+  // The whole of a file. `file` is for errors and for relative paths. `variables` go before the environment's.
+  static Setting Parse(const std::string& yaml, const std::filesystem::path& file, Variables variables = {});
 
   // The key that leads to this value.
   [[nodiscard]] const std::string& key() const { return key_; }
 
+  [[nodiscard]] bool is_mapping() const;
+
+  // With each ${NAME} as it stands.
+  [[nodiscard]] std::string Written() const;
   // Never empty. Each ${NAME} is replaced by that environment variable, and $${ by ${.
   [[nodiscard]] std::string Text() const;
   // The same, with the variables that stand for the URL's password made safe for that place.
@@ -42,6 +49,8 @@ class Setting {
   [[nodiscard]] std::filesystem::path Path() const;
   // A single text counts as a list of one.
   [[nodiscard]] std::vector<std::string> List() const;
+  // The values of a list, or the single one.
+  [[nodiscard]] std::vector<Setting> Items() const;
   // The place of the value among `words`, whatever its letter case.
   [[nodiscard]] std::size_t Choice(const std::vector<std::string_view>& words) const;
 
@@ -60,10 +69,10 @@ class Setting {
   Setting(const YAML::Node& node, std::filesystem::path file);
 
   [[nodiscard]] Setting Child(const YAML::Node& node, int line) const;
-  [[nodiscard]] std::string Written() const;
   [[nodiscard]] std::string Expanded(std::string_view text, std::string (*encode)(std::string_view)) const;
 
   std::shared_ptr<const YAML::Node> node_;
+  std::shared_ptr<const Variables> variables_;
   std::filesystem::path file_;
   int line_ = 0;
   std::string key_;

@@ -22,14 +22,6 @@ std::string ReadTargetType(const Setting& value) {
   return type;
 }
 
-std::string ReadCharset(const Setting& value) {
-  std::string charset = LowerName(value.Text());
-  // MySQL's own "utf8" stops at three bytes; someone who describes stored bytes means all of UTF-8.
-  if (charset == "utf8" || charset == "utf-8") charset = "utf8mb4";
-  if (!text::IsCharset(charset)) value.RefuseValue("a MySQL character set such as gbk or utf8mb4");
-  return charset;
-}
-
 // These keys are looked up as they stand, so a pattern would silently apply to nothing.
 const std::string& ExactName(const Setting& entry) {
   if (entry.key().find('*') != std::string::npos)
@@ -83,6 +75,14 @@ void Inherit(TableConfig& table, const TableConfig& general) {
 }
 
 }  // namespace
+
+std::string ReadCharset(const Setting& value) {
+  std::string charset = LowerName(value.Text());
+  // MySQL's own "utf8" stops at three bytes; someone who describes stored bytes means all of UTF-8.
+  if (charset == "utf8" || charset == "utf-8") charset = "utf8mb4";
+  if (!text::IsCharset(charset)) value.RefuseValue("a MySQL character set such as gbk or utf8mb4");
+  return charset;
+}
 
 std::string ReadTargetSchema(const Setting& value) {
   if (value.Text() == kBookkeepingSchema) value.Refuse("that schema holds the bookkeeping", "choose another");

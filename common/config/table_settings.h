@@ -6,6 +6,7 @@
 // Readers of the settings that shape target tables.
 namespace binlogsync {
 
+std::string ReadCharset(const Setting& value);
 std::string ReadTargetSchema(const Setting& value);
 ExistingTables ReadExisting(const Setting& value);
 std::map<std::string, std::string> ReadTypes(const Setting& section);

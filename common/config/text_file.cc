@@ -41,13 +41,18 @@ std::string TextLine::Utf8(std::string_view part) const {
   return std::string(part);
 }
 
-std::vector<TextLine> ReadLines(const std::filesystem::path& path) {
+std::string ReadTextFile(const std::filesystem::path& path) {
   std::string bytes = ReadSmallFile(path);
   if (bytes.starts_with("\xFF\xFE")) bytes = text::ToUtf8("utf16le", bytes).text;
   if (bytes.starts_with("\xFE\xFF")) bytes = text::ToUtf8("utf16", bytes).text;
   if (bytes.find('\0') != std::string::npos) {
     throw Error(ErrorCode::kConfig, path.string() + " holds NUL bytes", "save the file as UTF-8");
   }
+  return bytes;
+}
+
+std::vector<TextLine> ReadLines(const std::filesystem::path& path) {
+  const std::string bytes = ReadTextFile(path);
   std::vector<TextLine> lines;
   std::size_t number = 0;
   for (std::string_view rest = bytes; !rest.empty();) {

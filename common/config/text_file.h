@@ -10,6 +10,9 @@ namespace binlogsync {
 
 std::string ReadSmallFile(const std::filesystem::path& path);
 
+// The same with no NUL, and in UTF-8 if a byte order mark announces UTF-16.
+std::string ReadTextFile(const std::filesystem::path& path);
+
 struct TextLine {
   std::string text;   // Trimmed. It may not be UTF-8, since remarks are often saved in a local encoding.
   std::string place;  // For errors: "my.cfg, line 3".

@@ -105,6 +105,7 @@ class CommandLine {
       if (!Parse(words)) return kExitDone;
       if (chosen_->file_action) return chosen_->file_action(file_);
       KeepMemoryFlat();
+      if (chosen_->plain_action) return chosen_->plain_action(StopOnSignals(exit_code_when_stuck));
       const Config config = Load();
       log::SetLevel(config.log_level);
       deadlines::Set(config.timeouts.silence, config.timeouts.takeover);
@@ -120,6 +121,7 @@ class CommandLine {
 
  private:
   std::vector<Flag> ConfigFlags(const Verb& verb) {
+    if (verb.plain_action) return {};
     std::vector<Flag> flags{{"-c,--config",
                              fmt::format("The config file (default: ./{}, then ./{}, then {})", kDefaultConfigFiles[0],
                                          kDefaultConfigFiles[1], kDefaultConfigFiles[2]),
@@ -152,6 +154,8 @@ class CommandLine {
         } else {
           CLI::Option* option = command.add_option(flag.name, *value, flag.help);
           option->type_name(flag.value_name)->required(!flag.name.starts_with('-') && !flag.is_optional);
+          // A list grows by one word each time its flag is given, so that the next word may be the verb's own.
+          if (flag.name.starts_with('-')) option->allow_extra_args(false);
           if (std::is_arithmetic_v<Value>) option->check(CLI::Validator(RefuseNegative, ""));
         }
       };

@@ -43,6 +43,8 @@ struct Verb {
   ConfigUse use = ConfigUse::kReplicate;
   // In place of `action`, for a verb that reads the config file by itself. The path is empty if there is no -c.
   std::function<int(const std::filesystem::path& file)> file_action;
+  // In place of `action`, for a verb whose flags say all, so that it has no -c.
+  std::function<int(const std::stop_token& stop)> plain_action;
 };
 
 // The config file for when there is no -c. Throws kConfig if there is none.

@@ -101,6 +101,7 @@ struct Trap {
   std::string text;
   Proxy::Fault fault;
   std::string after;
+  unsigned spared = 0;
 };
 
 struct Link {
@@ -196,7 +197,7 @@ class Proxy::Relay {
     const std::string_view request = link.up.Receive(now + delay_);
     link.awaits_answer = link.awaits_answer || !request.empty();
     if (trap_ && request.find(trap_->after) != std::string_view::npos) link.may_be_trapped = true;
-    if (trap_ && link.may_be_trapped && request.find(trap_->text) != std::string_view::npos) {
+    if (trap_ && link.may_be_trapped && request.find(trap_->text) != std::string_view::npos && trap_->spared-- == 0) {
       link.in_place_of_answer = std::exchange(trap_, std::nullopt)->fault;
     }
     link.up.Deliver(now);
@@ -256,9 +257,9 @@ void Proxy::Resume() {
   relay_->is_stalled_ = false;
 }
 
-void Proxy::LoseAnswerTo(std::string text, Fault fault, std::string after) {
+void Proxy::LoseAnswerTo(std::string text, Fault fault, std::string after, unsigned spared) {
   const std::lock_guard lock(relay_->mutex_);
-  relay_->trap_ = {std::move(text), fault, std::move(after)};
+  relay_->trap_ = {std::move(text), fault, std::move(after), spared};
   for (Link& link : relay_->links_) link.may_be_trapped = false;
   relay_->has_lost_answer_ = false;
 }

@@ -41,8 +41,9 @@ class Proxy {
   void Resume();
 
   // The next client to send `text` gets it through, and the fault then comes in place of the server's answer. It needs
-  // a link without TLS. With `after`, only a client counts that has sent that since this call.
-  void LoseAnswerTo(std::string text, Fault fault, std::string after = "");
+  // a link without TLS. With `after`, only a client counts that has sent that since this call. The first
+  // `spared` such requests get their answers.
+  void LoseAnswerTo(std::string text, Fault fault, std::string after = "", unsigned spared = 0);
   [[nodiscard]] bool HasLostAnswer() const;
 
  private:
