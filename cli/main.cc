@@ -19,6 +19,7 @@ int main(int argc, char** argv) {
                    cli::ResyncVerb(),
                    cli::VerifyVerb(),
                    cli::RejectedVerb(),
+                   cli::CopyVerb(),
                    cli::ServeVerb(),
                    cli::ImportVerb(),
                    {"inspect", "Prints the staged changes as JSON lines", {}, inspect}},

@@ -12,6 +12,7 @@ Verb StatusVerb();
 Verb ResyncVerb();
 Verb VerifyVerb();
 Verb RejectedVerb();
+Verb CopyVerb();
 Verb ServeVerb();
 Verb ImportVerb();
 

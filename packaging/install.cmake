@@ -30,6 +30,12 @@ foreach(name binlog_miner binlog_loader binlog_staging)
   install_text(lib/systemd/system/${name}@.service "${unit}")
 endforeach()
 
+foreach(name binlogsync-copy@.service binlogsync-copy@.timer)
+  file(READ "${systemd_folder}/${name}" unit)
+  string(REPLACE "=/usr/bin/" "=${prefix}/bin/" unit "${unit}")
+  install_text(lib/systemd/system/${name} "${unit}")
+endforeach()
+
 file(READ "${systemd_folder}/tmpfiles.conf" files)
 string(REPLACE " /usr/share/" " ${prefix}/share/" files "${files}")
 install_text(lib/tmpfiles.d/binlogsync.conf "${files}")

@@ -103,4 +103,9 @@ struct Job {
   std::chrono::milliseconds retry_wait{15'000};
 };
 
+// Whether its target is standard output.
+inline bool PrintsRows(const Job& job) {
+  return job.config.target.kind == TargetKind::kFiles && job.config.target.files.directory.empty();
+}
+
 }  // namespace binlogsync::jobs

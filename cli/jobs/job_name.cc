@@ -6,6 +6,7 @@
 #include <cctype>
 
 #include "common/config/setting.h"
+#include "common/model/bytes.h"
 
 namespace binlogsync::jobs {
 
@@ -15,6 +16,21 @@ std::string JobName(const std::filesystem::path& file) {
   const auto hash = static_cast<std::uint32_t>(XXH3_64bits(name.data(), name.size()));
   std::erase_if(name, [](unsigned char byte) { return std::isalnum(byte) == 0; });
   return fmt::format("{}-{:08x}", name.empty() ? "job" : name.substr(0, 23), hash);
+}
+
+std::string TaskName(const Config& config, const TableName& table) {
+  return table.database == config.source.selection.databases.front() ? table.table : table.ToString();
+}
+
+TableName TableOfTask(const Task& task) {
+  const std::string& database = task.sources.front().table.database;
+  return {database, task.name.starts_with(database + ".") ? task.name.substr(database.size() + 1) : task.name};
+}
+
+std::string Digest(const std::vector<std::string>& parts) {
+  std::string bytes;
+  for (const std::string& part : parts) AppendSized(bytes, part);
+  return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
 }
 
 }  // namespace binlogsync::jobs

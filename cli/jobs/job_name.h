@@ -2,10 +2,22 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
+
+#include "cli/jobs/job.h"
 
 namespace binlogsync::jobs {
 
 // The name of a job that gives itself none: its file's, less the extension, brought to the form of a pipeline's name.
 std::string JobName(const std::filesystem::path& file);
+
+// That of a task for this table: with its database, unless that is the source's first.
+std::string TaskName(const Config& config, const TableName& table);
+
+// The other way: the name under which a task's rows are known in the target's bookkeeping.
+TableName TableOfTask(const Task& task);
+
+// Sixteen hexadecimal digits, which differ between any two lists.
+std::string Digest(const std::vector<std::string>& parts);
 
 }  // namespace binlogsync::jobs

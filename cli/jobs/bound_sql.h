@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cli/jobs/job.h"
+
+namespace binlogsync::jobs {
+
+// What @table stands for.
+struct NamedTable {
+  std::string sql_name;
+  std::string plain_name;
+};
+
+// A user's SQL, less its closing semicolon, with each ${name} made data. Within quotes a value is escaped to suit them;
+// within a name it may hold only letters, digits and _; elsewhere it becomes a number or a string. $${ gives ${.
+// `server` is kMysql for the source. Throws kConfig, which shows no value.
+std::string BindSql(std::string_view sql, TargetKind server, const std::optional<Parameters>& parameters,
+                    const NamedTable* table = nullptr);
+
+// Whether BindSql would put a table into it.
+bool MentionsTable(std::string_view sql, TargetKind server);
+
+}  // namespace binlogsync::jobs
