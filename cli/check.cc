@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/printable.h"
 #include "cli/verbs.h"
 #include "common/monitor/report.h"
 #include "common/monitor/server_checks.h"
 #include "common/program/staging_server.h"
+#include "common/service/printable.h"
 #include "loader/table_checks.h"
 
 namespace binlogsync::cli {

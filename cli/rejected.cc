@@ -5,6 +5,7 @@
 #include "cli/verbs.h"
 #include "common/model/plural.h"
 #include "common/model/random_name.h"
+#include "common/service/printable.h"
 #include "common/service/retry.h"
 #include "loader/rejections.h"
 
@@ -35,8 +36,9 @@ int Rejected(const Config& config, bool retry, const std::stop_token& stop) {
   std::uint64_t count = 0;
   for (const auto& [table, rows] : store.Tables()) {
     for (const RejectedRow& row : store.Load(table)) {
-      std::cout << fmt::format("{}: {} from {}: {}\n", table.ToString(), row.key.empty() ? "a row" : "key " + row.key,
-                               row.position, row.cause);
+      std::cout << Printable(fmt::format("{}: {} from {}: {}", table.ToString(),
+                                         row.key.empty() ? "a row" : "key " + row.key, row.position, row.cause))
+                << '\n';
       ++count;
     }
   }

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "cli/printable.h"
 #include "cli/verbs.h"
 #include "common/model/plural.h"
 #include "common/monitor/findings.h"
 #include "common/monitor/heartbeats.h"
 #include "common/program/staging_server.h"
+#include "common/service/printable.h"
 #include "loader/telemetry.h"
 #include "target/inspector.h"
 

@@ -9,6 +9,7 @@
 #include "cli/verify/verifier.h"
 #include "common/model/plural.h"
 #include "common/mysql/hosts.h"
+#include "common/service/printable.h"
 
 namespace binlogsync::cli {
 namespace {
@@ -30,7 +31,9 @@ void CheckEach(const Config& config, verify::LoaderWatch& watch, const VerifyOpt
   verify::Verifier verifier(config, watch, options.limit == 0 ? UINT64_MAX : options.limit, stop);
   for (const TableName& name : names) {
     if (stop.stop_requested()) throw Error(ErrorCode::kSuperseded, "stopped before the end");
-    const auto tell = [&name](const std::string& line) { std::cout << name.ToString() << ": " << line << '\n'; };
+    const auto tell = [&name](const std::string& line) {
+      std::cout << Printable(name.ToString() + ": " + line) << '\n';
+    };
     const Verdict verdict = verifier.Check(name, tell);
     tell(fmt::format("{}: {}", kWords.at(static_cast<std::size_t>(verdict.kind)), verdict.detail));
     std::cout.flush();
@@ -45,7 +48,7 @@ std::size_t PointToRejected(Target& target, const std::set<TableName>& differing
     if (!differing.contains(name)) continue;
     ++tables;
     std::cout << fmt::format("{}: {} set aside; fix the target, then run binlogsync rejected --retry\n",
-                             name.ToString(), Plural(rows, "row"));
+                             Printable(name.ToString()), Plural(rows, "row"));
   }
   return tables;
 }
@@ -71,7 +74,7 @@ int Verify(const Config& config, const VerifyOptions& options, const std::stop_t
       watch.AwaitCopies(differing);
       CheckEach(config, watch, options, std::exchange(differing, {}), judged, stop);
     } catch (const verify::CannotTell& cannot) {
-      std::cout << "not repaired yet: " << cannot.reason << "; the request stays for the loader\n";
+      std::cout << "not repaired yet: " << Printable(cannot.reason) << "; the request stays for the loader\n";
     }
   }
   const bool needs_copy = PointToRejected(*target, differing) < differing.size();

@@ -66,7 +66,7 @@ install_mysql() {
 # Installs all that the tests run against, as far as it can be had.
 install_test_servers() {
   install_servers
-  install_packages curl jq
+  install_packages curl jq openssl
   local flavour
   unavailable=()
   for flavour in mysql5.7 mysql8.0 mysql8.4 mysql9; do

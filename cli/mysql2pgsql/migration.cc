@@ -5,6 +5,7 @@
 
 #include "cli/mysql2pgsql/appender.h"
 #include "common/service/log.h"
+#include "common/service/printable.h"
 #include "snapshot/row_buffer.h"
 #include "snapshot/table_reader.h"
 #include "target/postgres/bookkeeping.h"
@@ -79,7 +80,7 @@ class Migration {
         RunTask(config_, task, *servers, tally);
         ++succeeded_;
         fmt::print(stderr, "thread {} migrate task {} table {} {} rows complete, time cost {:.3f} ms\n", thread, place,
-                   task.Name(), tally.written, MillisecondsSince(began));
+                   Printable(task.Name()), tally.written, MillisecondsSince(began));
       } catch (const Error& error) {
         log::Failure("{} is not copied: {}", task.Name(), stop.stop_requested() ? "stopped" : error.Describe());
         servers.reset();

@@ -103,6 +103,18 @@ std::vector<mysql::Host> TakeMoreHosts(std::string& url) {
   return hosts;
 }
 
+// With a weaker sslmode, libpq goes on unverified when the file is missing, and without TLS when verifying fails.
+void HonourAuthority(PostgresParameters& parameters) {
+  const auto authority = parameters.find("sslrootcert");
+  if (authority == parameters.end() || authority->second.empty()) return;
+  std::string& mode = parameters["sslmode"];
+  if (mode == "disable") {
+    throw Error(ErrorCode::kConfig, "sslmode=disable would ignore the sslrootcert", "keep one of the two");
+  }
+  if (mode.empty()) mode = "verify-full";
+  if (mode == "allow" || mode == "prefer" || mode == "require") mode = "verify-ca";
+}
+
 // `refuse` throws, given the end of a sentence about the text.
 PostgresParameters ParseWithLibpq(const std::string& text, void (*refuse)(const std::string& fault)) {
   // libpq's own message is not asked for, since it quotes the text.
@@ -118,6 +130,7 @@ PostgresParameters ParseWithLibpq(const std::string& text, void (*refuse)(const 
   if (parameters.contains("port") && !HasForm(parameters["port"], fmt::format("{0}(,{0})*", port))) {
     refuse("'s port is not a number from 1 to 65535");
   }
+  HonourAuthority(parameters);
   return parameters;
 }
 

@@ -1,8 +1,71 @@
 #include "common/mysql/client_library.h"
 
+#include <sys/socket.h>
+
+#include <mutex>
+#include <utility>
+
+#include "common/model/bytes.h"
+
+#ifdef MARIADB_PACKAGE_VERSION
+// As in ma_pvio.h, which needs headers that are not installed.
+extern "C" int ma_pvio_register_callback(  // NOLINT(readability-identifier-naming)
+    my_bool add, void (*callback)(int is_write, MYSQL* handle, const unsigned char* bytes, std::size_t size));
+#endif
+
 namespace binlogsync::mysql::library {
 
 #ifdef MARIADB_PACKAGE_VERSION
+
+namespace {
+
+// Unless it verifies host names, Connector/C logs in to a server that offers no TLS all the same. It then takes the
+// link for secure, and gives caching_sha2_password the password in the clear. No option prevents that, so the server's
+// greeting is looked at as it is read.
+struct GreetingWatch {
+  bool needs_tls = false;
+  bool is_broken_off = false;
+  std::string bytes;
+};
+
+thread_local GreetingWatch* greeting_watch = nullptr;
+
+// The protocol's number and the server's version, an id, a salt and a filler, and then the capabilities.
+bool OffersTls(std::string_view greeting) {
+  constexpr std::size_t kFromVersionEnd = 14;
+  const std::size_t version_end = greeting.find('\0', 1);
+  if (version_end == std::string_view::npos || greeting.size() < version_end + kFromVersionEnd + 2) return false;
+  return (Cursor(greeting.substr(version_end + kFromVersionEnd)).LittleEndian(2) & CLIENT_SSL) != 0;
+}
+
+void OnTraffic(int is_write, MYSQL* handle, const unsigned char* bytes, std::size_t size) {
+  constexpr std::size_t kHeaderBytes = 4;
+  if (greeting_watch == nullptr || is_write != 0 || static_cast<ssize_t>(size) <= 0) return;
+  const std::string_view packet = greeting_watch->bytes.append(reinterpret_cast<const char*>(bytes), size);
+  if (packet.size() < kHeaderBytes || packet.size() < kHeaderBytes + Cursor(packet).LittleEndian(3)) return;
+  GreetingWatch& watch = *std::exchange(greeting_watch, nullptr);
+  const std::string_view greeting = packet.substr(kHeaderBytes, Cursor(packet).LittleEndian(3));
+  if (OffersTls(greeting)) return;
+  if (watch.needs_tls) {
+    watch.is_broken_off = !greeting.starts_with('\xFF');  // An error in its place says more.
+    shutdown(mysql_get_socket(handle), SHUT_RDWR);
+  } else {
+    const my_bool off = 0;
+    mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &off);
+  }
+}
+
+}  // namespace
+
+bool LogInUnlessExposed(TlsMode mode, const std::function<void()>& log_in) {
+  static std::once_flag registered;
+  std::call_once(registered, ma_pvio_register_callback, 1, OnTraffic);
+  GreetingWatch watch{.needs_tls = mode >= TlsMode::kRequired};
+  greeting_watch = &watch;
+  log_in();
+  greeting_watch = nullptr;
+  return !watch.is_broken_off;
+}
 
 void SetSecurity(MYSQL* handle, TlsMode mode, const std::string& ca) {
   const auto use_tls = static_cast<my_bool>(mode != TlsMode::kDisabled);
@@ -57,6 +120,12 @@ void SetSecurity(MYSQL* handle, TlsMode mode, const std::string& ca) {
   // Without TLS, caching_sha2_password needs the server's key whenever its cache is cold.
   const bool ask_for_key = true;
   mysql_options(handle, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &ask_for_key);
+}
+
+// This library refuses such a server by itself.
+bool LogInUnlessExposed(TlsMode /*mode*/, const std::function<void()>& log_in) {
+  log_in();
+  return true;
 }
 
 int SocketOf(MYSQL* handle) { return handle->net.fd; }

@@ -2,6 +2,7 @@
 
 #include <mysql.h>
 
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -12,6 +13,10 @@ namespace binlogsync::mysql::library {
 
 // With a `ca` file the server's certificate must be signed by it, in any mode that uses TLS.
 void SetSecurity(MYSQL* handle, TlsMode mode, const std::string& ca);
+
+// Runs `log_in`, which connects a handle. Returns false if it was broken off, with nothing sent, because `mode` needs
+// TLS and the server offers none.
+bool LogInUnlessExposed(TlsMode mode, const std::function<void()>& log_in);
 
 int SocketOf(MYSQL* handle);
 

@@ -80,7 +80,7 @@ std::string RemedyFor(unsigned number) {
 
 [[noreturn]] void ThrowTlsFailure(std::string_view cause) {
   throw ServerError(ErrorCode::kSourceRefused, CR_SSL_CONNECTION_ERROR, fmt::format("source: {}", cause),
-                    "check the server's TLS set-up against source.tls and source.tls_ca");
+                    "check the server's TLS set-up against ssl-mode and ssl-ca in the URL");
 }
 
 // A failure is left in the handle.
@@ -99,9 +99,12 @@ Handle TryToConnect(const Address& address, TlsMode tls, std::chrono::seconds re
   set(MYSQL_OPT_PROTOCOL, address.socket.empty() ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET);
   mysql_options(handle.get(), MYSQL_SET_CHARSET_NAME, "utf8mb4");
   library::SetSecurity(handle.get(), tls, address.tls_ca);
-  mysql_real_connect(handle.get(), address.socket.empty() ? address.host.c_str() : "localhost", address.user.c_str(),
-                     address.password.c_str(), nullptr, address.port,
-                     address.socket.empty() ? nullptr : address.socket.c_str(), 0);
+  const bool is_tried = library::LogInUnlessExposed(tls, [&] {
+    mysql_real_connect(handle.get(), address.socket.empty() ? address.host.c_str() : "localhost", address.user.c_str(),
+                       address.password.c_str(), nullptr, address.port,
+                       address.socket.empty() ? nullptr : address.socket.c_str(), 0);
+  });
+  if (!is_tried) ThrowTlsFailure("the server does not offer TLS");
   return handle;
 }
 

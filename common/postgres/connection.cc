@@ -43,6 +43,20 @@ bool MayPass(std::string_view sql_state) {
          sql_state == "55P03";
 }
 
+// A data exception quotes the value, in the marks of the server's language. Those left out here quote a setting or the
+// name of an encoding.
+std::string WithoutValue(std::string message, std::string_view sql_state) {
+  if (!sql_state.starts_with("22") || sql_state == "22023" || sql_state == "22021" || sql_state == "22P05")
+    return message;
+  std::size_t first = std::string::npos;
+  for (const char* mark : {"\"", "«", "»", "„", "“", "「"}) first = std::min(first, message.find(mark));
+  if (first == std::string::npos) return message;
+  const std::string lead = message.substr(0, first);
+  if (lead.ends_with(": ")) return lead.substr(0, first - 2);
+  const std::size_t last = message.rfind('"');
+  return lead + "\"...\"" + (message[first] == '"' && last != first ? message.substr(last + 1) : "");
+}
+
 bool Failed(const pg_result* result) {
   const ExecStatusType status = PQresultStatus(result);
   return status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE;
@@ -119,7 +133,7 @@ Connection::~Connection() = default;
 ServerError Connection::ErrorOf(const pg_result* result) const {
   const std::string sql_state = FieldOf(result, PG_DIAG_SQLSTATE);
   last_sql_state_ = sql_state;
-  std::string message = FieldOf(result, PG_DIAG_MESSAGE_PRIMARY);
+  std::string message = WithoutValue(FieldOf(result, PG_DIAG_MESSAGE_PRIMARY), sql_state);
   if (message.empty() && state_->watch) message = state_->watch->Verdict();
   if (message.empty()) message = PQerrorMessage(state_->handle);
   message = message.substr(0, message.find('\n'));

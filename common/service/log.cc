@@ -4,6 +4,8 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include "common/service/printable.h"
+
 namespace binlogsync::log {
 namespace {
 
@@ -32,6 +34,6 @@ spdlog::level::level_enum ToSpdlog(Level level) {
 
 void SetLevel(Level level) { Logger().set_level(ToSpdlog(level)); }
 
-void Write(Level level, std::string_view line) { Logger().log(ToSpdlog(level), line); }
+void Write(Level level, std::string_view line) { Logger().log(ToSpdlog(level), Printable(line)); }
 
 }  // namespace binlogsync::log

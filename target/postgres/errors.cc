@@ -66,9 +66,7 @@ Error Explained(const ServerError& error, const std::string& table) {
             "add a partition that takes the row, or a default partition, to the target table"};
   }
   if (state.starts_with("22") || state.starts_with("23") || state == "42846") {
-    // A data exception quotes the value.
-    return {ErrorCode::kTargetRefused,
-            fmt::format("{}: {}", table, state.starts_with("22") ? message.substr(0, message.find(": \"")) : message),
+    return {ErrorCode::kTargetRefused, fmt::format("{}: {}", table, message),
             "change the target column's type or constraint so that it takes the source's values"};
   }
   return error.Within(table);

@@ -1,6 +1,7 @@
 #include "common/config/load.h"
 
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <sstream>
 
@@ -196,6 +197,34 @@ TEST(Load, ReadsPasswordFilesBesideTheConfig) {
   }
   EXPECT_THROW(LoadConfig(folder / "absent.yaml"), Error);
   EXPECT_THROW(LoadConfig(folder.path()), Error);
+}
+
+TEST(Load, ReadsAListOfHostsAndKeepsTheStateDirectoryOfAnyOfThem) {
+  const auto load = [](const std::string& hosts) {
+    return ConfigFromUrls("mysql://u:a,b@" + hosts + "/shop", "postgresql://etl@127.0.0.1/dw");
+  };
+  std::string places;
+  for (const mysql::Address& host : load("a,[::1]:3307,c:1").source.address.EachHost()) {
+    places += host.Place() + " " + host.password + " ";
+  }
+  EXPECT_EQ(places, "a:3306 a,b [::1]:3307 a,b c:1 a,b ");
+  for (const char* hosts : {"a,", ",a", "a,,b", "a,b:0", "a,b:70000", "a,b:x"}) {
+    EXPECT_THROW(load(hosts), Error) << hosts;
+  }
+
+  // In a child that is not root, whose state is where XDG_STATE_HOME says.
+  const test::ScratchDirectory home;
+  std::filesystem::permissions(home.path(), std::filesystem::perms::all);
+  const auto keeps_state = [&] {
+    constexpr uid_t kNobody = 65534;
+    if (geteuid() == 0 && seteuid(kNobody) != 0) return false;
+    setenv("XDG_STATE_HOME", home.path().c_str(), 1);
+    const std::filesystem::path state = load("a").state_directory;
+    const bool keeps_first = load("a,b").state_directory == state;
+    std::filesystem::create_directories(state);
+    return keeps_first && load("b,a").state_directory == state && load("b,c").state_directory != state;
+  };
+  EXPECT_EXIT(std::_Exit(keeps_state() ? 0 : 1), testing::ExitedWithCode(0), "");
 }
 
 TEST(Load, StateDirectoryFollowsTheServersButNotThePasswords) {

@@ -1,0 +1,3 @@
+binlogsync_test(security_test test_support)
+binlogsync_needs_programs(security_test)
+target_compile_definitions(security_test PRIVATE PROGRAM_DIRECTORY="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
