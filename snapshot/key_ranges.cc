@@ -234,7 +234,10 @@ class RangeCutter {
 }  // namespace
 
 WideInteger ParseWideInteger(const std::string& digits) {
-  return digits.starts_with('-') ? WideInteger{std::stoll(digits)} : WideInteger{std::stoull(digits)};
+  const bool is_negative = digits.starts_with('-');
+  WideInteger number = 0;
+  for (const char digit : std::string_view(digits).substr(is_negative ? 1 : 0)) number = number * 10 + (digit - '0');
+  return is_negative ? -number : number;
 }
 
 std::vector<std::string> SplitIntoRanges(mysql::Connection& source, const Table& table, const RangeSize& size) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <sstream>
 
 #include "common/config/setting.h"
 #include "common/model/error.h"
@@ -143,6 +144,25 @@ class SqlBinder {
 std::string BindSql(std::string_view sql, TargetKind server, const std::optional<Parameters>& parameters,
                     const NamedTable* table) {
   return SqlBinder(sql, server, parameters, table).Bind();
+}
+
+Deletion DeletionBy(std::string_view sql, const TableName& table) {
+  std::string plain = LowerName(sql);
+  std::erase_if(plain, [](char character) { return character == '`' || character == '"'; });
+  std::istringstream words(plain);
+  std::string verb;
+  std::string name;
+  words >> verb >> name;
+  if (verb != "delete" && verb != "truncate") return Deletion::kNone;
+  if (name == "from" || name == "table") words >> name;
+  if (name != kTableWord && !SameName(name, table.table) && !SameName(name, table.ToString())) return Deletion::kNone;
+  return words >> name && name != "restart" ? Deletion::kSomeRows : Deletion::kAllRows;
+}
+
+bool ReadsClock(const std::string& sql) {
+  return HasForm(sql,
+                 "(.*[^a-z0-9_])?((now|curdate|curtime|sysdate) *\\(.*|unix_timestamp *\\( *\\).*|"
+                 "(current_|utc_|local)(date|time|timestamp)([^a-z0-9_].*)?)");
 }
 
 bool MentionsTable(std::string_view sql, TargetKind server) {

@@ -20,6 +20,14 @@ struct NamedTable {
 std::string BindSql(std::string_view sql, TargetKind server, const std::optional<Parameters>& parameters,
                     const NamedTable* table = nullptr);
 
+enum class Deletion { kNone, kSomeRows, kAllRows };
+
+// What a bound statement plainly deletes from a table, with @table left as it is.
+Deletion DeletionBy(std::string_view sql, const TableName& table);
+
+// Whether it calls one of MySQL's functions for the present.
+bool ReadsClock(const std::string& sql);
+
 // Whether BindSql would put a table into it.
 bool MentionsTable(std::string_view sql, TargetKind server);
 

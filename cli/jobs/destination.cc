@@ -28,7 +28,7 @@ Destination::Destination(const Job& job, const Task& task) : job_(job), task_(ta
   if (!is_named) place_ = MapTable(job.config, {.name = task.sources.front().table});
   if (!task.target_schema.empty()) place_.schema = task.target_schema;
   if (!task.target_name.empty()) place_.name = task.target_name;
-  place_.source = TableOfTask(task);
+  place_.source = OriginOfTask(task);
   kind_ = "table " + Digest({place_.schema, place_.name});
 }
 
@@ -106,6 +106,13 @@ void Destination::Change(Target& target, const std::optional<CreatedTable>& resu
 void Destination::Create(Target& target, const Layout& rows) {
   Change(target, CreatedTable{rows}, [&] { target.editor().Create(rows, nullptr); });
   Look(target, rows);
+}
+
+void Destination::BuildIndexes(Target& target) {
+  const Layout layout = created_->layout;
+  target.editor().BuildIndexes(layout);
+  NoteIndexed(target);
+  Look(target, layout);
 }
 
 void Destination::NoteIndexed(Target& target) {

@@ -42,7 +42,9 @@ class Destination {
 
   // With no key or index yet.
   void Create(Target& target, const Layout& rows);
-  void NoteIndexed(Target& target);
+  [[nodiscard]] bool lacks_indexes() const { return created_ && !created_->is_indexed; }
+  void BuildIndexes(Target& target);
+  void NoteIndexed(Target& target);  // After a BulkLoader has built them.
 
   // The shadow holds the rows that are to replace the table's, out of its readers' sight.
   [[nodiscard]] Layout Shadow(const Layout& rows) const;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+#include <algorithm>
 #include <cctype>
 
 #include "common/config/setting.h"
@@ -25,6 +26,13 @@ std::string TaskName(const Config& config, const TableName& table) {
 TableName TableOfTask(const Task& task) {
   const std::string& database = task.sources.front().table.database;
   return {database, task.name.starts_with(database + ".") ? task.name.substr(database.size() + 1) : task.name};
+}
+
+TableName OriginOfTask(const Task& task) {
+  TableName name = TableOfTask(task);
+  const auto reads_it = [&name](const Source& source) { return source.query.empty() && source.table == name; };
+  if (std::ranges::none_of(task.sources, reads_it)) name.database = "job";
+  return name;
 }
 
 std::string Digest(const std::vector<std::string>& parts) {

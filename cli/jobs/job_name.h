@@ -14,8 +14,11 @@ std::string JobName(const std::filesystem::path& file);
 // That of a task for this table: with its database, unless that is the source's first.
 std::string TaskName(const Config& config, const TableName& table);
 
-// The other way: the name under which a task's rows are known in the target's bookkeeping.
+// The other way.
 TableName TableOfTask(const Task& task);
+
+// What the target knows a task's rows by: that table, or if the task does not read it, the same name in "job".
+TableName OriginOfTask(const Task& task);
 
 // Sixteen hexadecimal digits, which differ between any two lists.
 std::string Digest(const std::vector<std::string>& parts);

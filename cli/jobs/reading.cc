@@ -103,7 +103,7 @@ Reading::Reading(const Config& config, const Task& task, const Source& source, m
     }
   }
   layout_ = MapTable(config, mapped);
-  layout_.source = TableOfTask(task);
+  layout_.source = OriginOfTask(task);
   if (SelectsAll(task)) {
     for (const std::string& line : IdleSettings(config, mapped)) log::Warning("{}", line);
   }
@@ -150,9 +150,10 @@ mysql::Row Reading::Ask(mysql::Connection& server, const std::string& expression
 bool Reading::FindsFewRows(mysql::Connection& server, const std::string& condition) const {
   UseDatabase(server);
   const std::vector<mysql::Row> plan = server.Query("EXPLAIN FORMAT=TRADITIONAL " + Select("*", condition));
+  const std::uint64_t few = task_.batch_rows == 0 ? kFewRows : task_.batch_rows;
   const std::size_t rows_place = server.is_mariadb() ? 8 : 9;
   return std::ranges::all_of(plan, [&](const mysql::Row& step) {
-    return std::strtoull(step.at(rows_place).value_or("0").c_str(), nullptr, 10) < kFewRows;
+    return std::strtoull(step.at(rows_place).value_or("0").c_str(), nullptr, 10) < few;
   });
 }
 

@@ -86,6 +86,8 @@ class JobRun {
   void Run() {
     try {
       Retrying(job_.retries, job_.retry_wait, [this] { AddSelectedTables(job_); });
+      // Nothing is followed, so a target on the source's own server may have tables in the databases that are read.
+      job_.config.source.selection.exclude = {"*"};
       BindParameters(job_);
       RequireSoundTasks(job_);
       Retrying(job_.retries, job_.retry_wait, [this] { Open(); });
@@ -180,10 +182,15 @@ class JobRun {
   void RunBefore(Target& target) {
     if (job_.before.empty()) return;
     std::vector<const TableCopy*> fresh;
+    bool resumes = false;
     for (TableCopy& copy : copies_) {
-      if (!copy.WillResume(target)) fresh.push_back(&copy);
+      try {
+        copy.WillResume(target) ? static_cast<void>(resumes = true) : fresh.push_back(&copy);
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::kTargetConflict) throw;  // That table fails by itself.
+      }
     }
-    RunStatements(target, job_.before, fresh, fresh.size() == copies_.size());
+    RunStatements(target, job_.before, fresh, !resumes);
   }
 
   void RunStatements(Target& target, const Statements& statements, const std::vector<const TableCopy*>& tables,

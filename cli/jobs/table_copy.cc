@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/jobs/bound_sql.h"
 #include "cli/jobs/job_name.h"
 #include "cli/jobs/watermark.h"
 #include "common/model/plural.h"
@@ -53,12 +54,33 @@ void TableCopy::ChooseMode() {
   if (PrintsRows(run_.job) || (matches_rows() && is_keyless && task_.inserts_if_keyless)) mode_ = Mode::kInsert;
 }
 
+bool TableCopy::ChoosesRowsByClock() const {
+  return !task_.incremental && std::ranges::any_of(task_.sources, [this](const Source& source) {
+    return ReadsClock(source.query.empty() ? task_.where : source.query);
+  });
+}
+
+// Whether the user's own statements remove an earlier run's rows, so that fresh ones can take their place. A deletion
+// of some rows may be of others, and is relied on only where carrying on is impossible.
+bool TableCopy::CleansUpFirst() const {
+  const Job& job = run_.job;
+  const TargetKind kind = job.config.target.kind;
+  Statements statements = task_.before;
+  std::ranges::copy_if(job.before, std::back_inserter(statements),
+                       [&](const std::string& sql) { return job.tasks.size() == 1 || MentionsTable(sql, kind); });
+  const Deletion least = ChoosesRowsByClock() ? Deletion::kSomeRows : Deletion::kAllRows;
+  const Layout& place = destination_.place();
+  return std::ranges::any_of(statements, [&](const std::string& sql) {
+    return DeletionBy(BindSql(sql, kind, job.parameters), {place.schema, place.name}) >= least;
+  });
+}
+
 std::optional<Progress> TableCopy::FindProgress(Target& target) const {
   const auto found = destination_.records().find(ProgressRecord());
   if (found == destination_.records().end()) return std::nullopt;
   auto progress = Loaded<Progress>(found->second);
   if (progress.id == progress_.id) return progress;
-  if (run_.restarts || mode_ != Mode::kInsert || PrintsRows(run_.job)) return std::nullopt;
+  if (run_.restarts || mode_ != Mode::kInsert || PrintsRows(run_.job) || CleansUpFirst()) return std::nullopt;
   const bool has_rows = destination_.occupancy() == Occupancy::kHasRows;
   const bool holds = progress.is_done ? !task_.incremental && (has_rows || !progress.left_rows)
                                       : has_rows && !target.Load(snapshot::ReceiptKind(progress.id)).empty();
@@ -66,7 +88,6 @@ std::optional<Progress> TableCopy::FindProgress(Target& target) const {
 }
 
 bool TableCopy::WillResume(Target& target) {
-  if (task_.mode != Mode::kInsert && !task_.inserts_if_keyless) return false;
   destination_.Look(target, destination_.place());
   ChooseMode();
   return FindProgress(target).has_value();
@@ -86,6 +107,13 @@ std::vector<std::size_t> TableCopy::Prepare(Sessions& sessions) {
   ChooseMode();
   if (std::optional<Progress> stored = FindProgress(target)) {
     if (stored->id != progress_.id) {
+      if (ChoosesRowsByClock()) {
+        throw Error(ErrorCode::kTargetConflict,
+                    "a run that did not complete has added rows, and as the job chooses rows by the clock, these may "
+                    "or may not be the same",
+                    "delete that run's rows if they would come again, then run with --restart; or pass the time as a "
+                    "parameter");
+      }
       log::Info("{}: an earlier run {}", task_.name,
                 stored->is_done ? "has added these rows" : "has added some of the rows; adding the rest");
       if (stored->is_done) outcome_.status = status::kDoneEarlier;
@@ -98,7 +126,11 @@ std::vector<std::size_t> TableCopy::Prepare(Sessions& sessions) {
     Plan(sessions);
     const bool is_absent = destination_.occupancy() == Occupancy::kAbsent;
     const bool makes_table = is_absent && (mode_ != Mode::kTruncate || !task_.before.empty());
-    makes_table ? run_.schemas.Pass(destination_.place().schema, [&] { Start(target); }) : Start(target);
+    if (is_absent || mode_ == Mode::kTruncate || destination_.lacks_indexes()) {
+      run_.ddl.Pass(makes_table ? destination_.place().schema : "", [&] { Start(target); });
+    } else {
+      Start(target);
+    }
   }
   std::vector<std::size_t> pending;
   for (std::size_t piece = 0; piece < tallies_.size(); ++piece) {
@@ -145,10 +177,10 @@ void TableCopy::Start(Target& target) {
   const bool was_empty = destination_.occupancy() != Occupancy::kHasRows;
   if (destination_.records().contains(ProgressRecord())) Discard(target, ProgressRecord());
   if (!task_.before.empty()) {
-    if (destination_.occupancy() == Occupancy::kAbsent && task_.creates_table) {
-      MatchColumns();
-      destination_.Create(target, rows());
-    }
+    // Where DDL runs over a second connection, the statements' locks would hold it up.
+    if (destination_.occupancy() == Occupancy::kAbsent && task_.creates_table) CreateTable(target);
+    if (matches_rows() && destination_.lacks_indexes()) destination_.BuildIndexes(target);
+    CommitNow(target);
     destination_.RunHooks(target, task_.before);
     destination_.Look(target, rows());
   }
@@ -157,6 +189,15 @@ void TableCopy::Start(Target& target) {
   ProvideTable(target);
   destination_.Put(target, ProgressRecord(), Stored(progress_));
   CommitNow(target);
+}
+
+void TableCopy::CreateTable(Target& target) {
+  if (matches_rows() && rows().key.empty()) {
+    throw Error(ErrorCode::kConfig, "the source has no key to match rows by",
+                "name the columns that identify a row under key");
+  }
+  MatchColumns();
+  destination_.Create(target, rows());
 }
 
 void TableCopy::ProvideTable(Target& target) {
@@ -170,19 +211,13 @@ void TableCopy::ProvideTable(Target& target) {
     target.ForgetAltered(rows().source);
     return destination_.CreateShadow(target, rows());
   }
-  if (is_absent && matches_rows() && rows().key.empty()) {
-    throw Error(ErrorCode::kConfig, "the source has no key to match rows by",
-                "name the columns that identify a row under key");
-  }
-  if (is_absent) destination_.Create(target, rows());
+  if (is_absent) CreateTable(target);
   if (!matches_rows()) return;
-  if (const std::optional<CreatedTable>& created = destination_.created(); created && !created->is_indexed) {
+  if (destination_.lacks_indexes()) {
     progress_.fills_new_table =
         destination_.occupancy() == Occupancy::kEmpty && task_.key.empty() && readings_.size() == 1;
     if (progress_.fills_new_table) return;
-    target.editor().BuildIndexes(rows());
-    destination_.NoteIndexed(target);
-    destination_.Look(target, rows());
+    destination_.BuildIndexes(target);
   }
   if (destination_.facts().has_key) return;
   throw Error(ErrorCode::kTargetConflict,
@@ -269,8 +304,8 @@ void TableCopy::Finish(Sessions& sessions) {
     rejections_.RequireShare(RowsRead());
     Publish(sessions);
   } else {
-    if (const std::optional<CreatedTable>& created = destination_.created(); created && !created->is_indexed) {
-      sessions.loader(WriteMode::kInsert).BuildIndexes(created->layout);
+    if (destination_.lacks_indexes()) {
+      sessions.loader(WriteMode::kInsert).BuildIndexes(destination_.created()->layout);
       destination_.NoteIndexed(sessions.target());
     }
     rejections_.RequireShare(RowsRead());
@@ -306,7 +341,7 @@ void TableCopy::Publish(Sessions& sessions) {
     }
     Conclude(sessions.target());
   };
-  destination_.occupancy() == Occupancy::kAbsent ? run_.schemas.Pass(destination_.place().schema, publish) : publish();
+  run_.ddl.Pass(destination_.occupancy() == Occupancy::kAbsent ? destination_.place().schema : "", publish);
   rejections_.Add(rejected_at_publishing_);
 }
 
@@ -368,7 +403,9 @@ void TableCopy::GiveUp(Sessions& sessions, const std::optional<Error>& error) {
   };
   commit("the history is not written", [&](Target& target) { run_.history.Add(target, outcome_); });
   if (mode_ == Mode::kTruncate && !progress_.id.empty()) {
-    commit("the partial copy stays until the next run", [&](Target& target) { destination_.DropShadow(target); });
+    run_.ddl.Pass("", [&] {
+      commit("the partial copy stays until the next run", [&](Target& target) { destination_.DropShadow(target); });
+    });
   }
   if (error && !task_.on_failure.empty()) {
     commit("on_failure", [&](Target& target) { destination_.RunHooks(target, task_.on_failure); });

@@ -42,12 +42,16 @@ class TableCopy {
   [[nodiscard]] std::vector<std::string> IdentityOf(const Source& source) const;
   [[nodiscard]] std::uint64_t RowsRead() const;
 
+  [[nodiscard]] bool ChoosesRowsByClock() const;
+  [[nodiscard]] bool CleansUpFirst() const;
+
   void ChooseMode();
   void MatchColumns();
   std::optional<Progress> FindProgress(Target& target) const;
   void Plan(Sessions& sessions);
   std::string LastWatermark(const Source& source) const;
   void Start(Target& target);
+  void CreateTable(Target& target);
   void ProvideTable(Target& target);
   void ForgetEarlierRuns(Target& target, bool was_empty);
   void Discard(Target& target, const std::string& record);

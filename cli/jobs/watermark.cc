@@ -61,16 +61,21 @@ class Scale {
     return may_repeat_rows ? kDefaultOverlapCount : 0;
   }
 
-  // Two expressions: the greatest value, and the present.
-  [[nodiscard]] std::string Latest() const {
-    if (!is_time()) return fmt::format("MAX({0}), MAX({0})", name_);
-    if (type_ == ColumnType::kTimestamp) return fmt::format("FLOOR(UNIX_TIMESTAMP(MAX({}))), UNIX_TIMESTAMP()", name_);
-    return fmt::format("TIMESTAMPDIFF(SECOND, '1970-01-01', MAX({})), TIMESTAMPDIFF(SECOND, '1970-01-01', {})", name_,
-                       kEarliestToCome);
+  [[nodiscard]] std::string Greatest() const {
+    if (!is_time()) return fmt::format("MAX({})", name_);
+    if (type_ == ColumnType::kTimestamp) return fmt::format("FLOOR(UNIX_TIMESTAMP(MAX({})))", name_);
+    return fmt::format("TIMESTAMPDIFF(SECOND, '1970-01-01', MAX({}))", name_);
   }
 
-  // A row dated in the future must not carry the watermark past those that are yet to be written.
-  [[nodiscard]] std::string IsPast() const { return is_time() ? name_ + " <= NOW()" : ""; }
+  // Of a time.
+  std::optional<Mark> Present(mysql::Connection& server) const {
+    const std::string local = fmt::format("TIMESTAMPDIFF(SECOND, '1970-01-01', {})", kEarliestToCome);
+    std::string seconds;
+    snapshot::AsUsersQuery(server, [&] {
+      seconds = server.QueryValue("SELECT " + (type_ == ColumnType::kTimestamp ? "UNIX_TIMESTAMP()" : local));
+    });
+    return MarkOf(seconds);
+  }
 
   [[nodiscard]] std::string HasNoValue() const {
     return is_time() ? fmt::format("{0} IS NULL OR {0} = 0", name_) : name_ + " IS NULL";
@@ -87,7 +92,14 @@ class Scale {
     // An index can serve the first half, which allows for a local time that comes twice.
     return fmt::format("{} >= FROM_UNIXTIME({}) AND {}", name_, mark - 2 * kHour, exact);
   }
+
   [[nodiscard]] std::string IsBelow(Mark mark) const { return Compared("<", mark); }
+
+  // As IsBelow, but so that an index gives the greatest such value at once. It may be off where a local time comes
+  // twice.
+  [[nodiscard]] std::string IsAboutBelow(Mark mark) const {
+    return type_ == ColumnType::kTimestamp ? fmt::format("{} < FROM_UNIXTIME({})", name_, mark) : IsBelow(mark);
+  }
 
   // The distance between neighbouring values, and the greatest value that is not above a mark.
   [[nodiscard]] Mark step() const { return type_ == ColumnType::kDate ? kDay : 1; }
@@ -115,17 +127,21 @@ class Scale {
 Window FindWindow(mysql::Connection& server, const Reading& reading, const Incremental& settings,
                   const std::string& watermark, bool may_repeat_rows) {
   const Scale scale(reading.DescribeColumn(server, settings.column), settings);
+  const auto ask = [&](const std::string& expression, const std::string& condition) {
+    return MarkOf(reading.Ask(server, expression, condition).at(0));
+  };
   const Mark overlap = scale.Overlap(may_repeat_rows);
   const std::optional<Mark> last = MarkOf(watermark);
-  const mysql::Row latest = reading.Ask(server, scale.Latest(), scale.IsPast());
-  const std::optional<Mark> greatest = MarkOf(latest.at(0));
-  const Mark present = MarkOf(latest.at(1)).value_or(0);
+  // The watermark is always a value that the source has. A row dated in the future must not carry it past those that
+  // are yet to be written, nor may the clock, which a replica is behind.
+  const Mark present = (scale.is_time() ? scale.Present(server) : ask(scale.Greatest(), "")).value_or(0);
+  const Mark limit = may_repeat_rows ? present + 1 : scale.Floor(present + (scale.is_time() ? 0 : 1) - overlap);
+  const std::optional<Mark> greatest = ask(scale.Greatest(), scale.IsAboutBelow(limit));
 
   std::optional<Mark> next = last;
   std::string condition = scale.IsFromStart();
   if (may_repeat_rows) {
-    // It goes back with a source that was restored.
-    if (greatest) next = std::min(*greatest, present);
+    if (greatest) next = std::min(*greatest, present);  // It goes back with a source that was restored.
     if (last) condition = BothConditions(condition, scale.IsAtLeast(scale.Floor(std::min(*last, *next) - overlap)));
     if (!condition.empty()) condition += " OR " + scale.HasNoValue();
   } else {
@@ -136,12 +152,11 @@ Window FindWindow(mysql::Connection& server, const Reading& reading, const Incre
                       settings.column),
           "use mode upsert, or leave them out with a where");
     }
-    if (greatest) {
-      const Mark settled = scale.is_time() ? scale.Floor(present - overlap) : present + 1 - overlap;
-      next = std::min(*greatest + scale.step(), settled);
-      if (last) next = std::max(*last, *next);
+    if (greatest) next = std::min(*greatest + scale.step(), limit);
+    if (last) {
+      next = std::max(*last, *next);
+      condition = BothConditions(condition, scale.IsAtLeast(*last));
     }
-    if (last) condition = BothConditions(condition, scale.IsAtLeast(*last));
     condition = next ? BothConditions(condition, scale.IsBelow(*next)) : "FALSE";
   }
   return next ? Window{condition, fmt::format("{}", *next), scale.Shown(*next)} : Window{condition};
