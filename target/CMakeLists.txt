@@ -1,5 +1,6 @@
 binlogsync_module(target model service text)
 add_subdirectory(postgres)
 add_subdirectory(sql)
+add_subdirectory(mysql)
 # target.cc picks the kind, so the two link each other.
-target_link_libraries(target PRIVATE target_postgres)
+target_link_libraries(target PRIVATE target_postgres target_mysql)

@@ -16,7 +16,7 @@ std::string ReadTargetType(const Setting& value) {
   const std::string name = "(double precision|(character|char|bit) varying|" + word + "(\\." + word + ")?)";
   const std::string modifiers = "( ?\\( *[a-z0-9_]+ *(, *-?[a-z0-9_]+ *)*\\))?";
   std::string type = value.Text();
-  if (!HasForm(type, name + modifiers + "( with(out)? time zone)?(\\[])*")) {
+  if (!HasForm(type, name + modifiers + "( unsigned| with(out)? time zone)?(\\[])*")) {
     value.RefuseValue("a type name such as text, numeric(12,2) or timestamp with time zone");
   }
   return type;

@@ -29,6 +29,9 @@ std::string ReadPostgresTarget(const TargetUrl& url, Config::Target& target) {
 
 std::string ReadMysqlTarget(const TargetUrl& url, Config::Target& target) {
   const SourceUrl parsed = ParseSourceUrl(url.text);
+  if (!parsed.address.more_hosts.empty()) {
+    throw Error(ErrorCode::kConfig, "the URL lists several hosts", "name the one server that takes the writes");
+  }
   target.address = parsed.address;
   target.address.password = url.password(parsed.address.password);
   target.database = parsed.database;

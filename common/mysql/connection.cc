@@ -323,6 +323,15 @@ std::string_view Connection::NextEvent() {
   throw ServerError(ErrorCode::kSourceUnavailable, CR_SERVER_LOST, "source: the server ended the binlog dump");
 }
 
+void* Connection::handle() const { return state_->handle.get(); }
+
+bool Connection::Await(const std::function<bool()>& call) {
+  const deadlines::SocketWatch::Wait wait(state_->watch);
+  return call();
+}
+
+void Connection::Throw(unsigned number, std::string_view message) const { state_->Throw(number, message); }
+
 void Connection::Interrupt() {
   // Without a reset at the close, a server that is stuck on a full socket keeps its query and locks for minutes.
   const linger reset{1, 0};

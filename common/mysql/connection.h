@@ -68,6 +68,11 @@ class Connection {
   // Waits for the dump's next event. The view dies at the next call.
   std::string_view NextEvent();
 
+  // For further calls of the client library: its MYSQL, a call under the deadlines, and the error for a failed one.
+  [[nodiscard]] void* handle() const;
+  bool Await(const std::function<bool()>& call);
+  [[noreturn]] void Throw(unsigned number, std::string_view message) const;
+
   // Breaks off whatever another thread is waiting for on this connection, and spends it.
   void Interrupt();
 

@@ -7,6 +7,7 @@
 
 #include "common/model/cells.h"
 #include "common/model/random_name.h"
+#include "common/service/failpoint.h"
 #include "target/sql/values.h"
 
 namespace binlogsync::sql {
@@ -62,7 +63,10 @@ Sequel Conditional() {
 }
 
 void RunScript(Driver& driver, const Dialect::Script& script) {
-  for (const std::string& statement : script) driver.Run(statement);
+  for (const std::string& statement : script) {
+    driver.Run(statement);
+    failpoint::Pass("loader.after_statement");
+  }
 }
 
 void EnsureSchema(Driver& driver, const std::string& name) {

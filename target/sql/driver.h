@@ -71,6 +71,8 @@ class Driver {
   // Neither may leave a lock behind.
   virtual bool HasSchema(const std::string& name) = 0;
   virtual ActualTable Describe(const Place& place) = 0;
+  // For a driver to which finding that out costs much.
+  virtual bool HasAttachments(const ActualTable& table) { return table.has_attachments; }
 
   // Named locks of the session, unless the dialect has a row_lock_clause. Names are short and ASCII.
   virtual bool TryLock(const std::string& /*name*/) { return false; }

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "common/model/json.h"
+#include "common/service/failpoint.h"
 #include "common/service/log.h"
 #include "common/service/vitals.h"
 #include "target/sql/shapes.h"
@@ -125,7 +126,9 @@ void Journal::UndoBy(std::span<const Chore> chores) {
   Driver& driver = Locked();
   std::map<std::string, std::string> records;
   for (const Chore& chore : chores) records[undoing_.emplace_back(Undoing{NextName(), chore}).name] = ToJson(chore);
-  if (!records.empty()) books_.Adding(kUndoRecords, records).RunOn(driver);
+  if (records.empty()) return;
+  books_.Adding(kUndoRecords, records).RunOn(driver);
+  failpoint::Pass("loader.after_statement");
 }
 
 void Journal::UndoWithBackup(const Chore& chore, const Place& table, const Place& backup) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/model/random_name.h"
+#include "common/service/failpoint.h"
 #include "common/service/vitals.h"
 
 namespace binlogsync::sql {
@@ -73,7 +74,9 @@ void Session::Commit() {
   relocated_.clear();
   if (!std::exchange(in_transaction_, false)) return;
   queued_.push_back({[this] {
+    failpoint::Pass("loader.before_commit");
     driver_->Commit();
+    failpoint::Pass("loader.after_commit");
     tally_.Publish();
     return 0;
   }});

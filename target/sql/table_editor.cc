@@ -275,9 +275,10 @@ void SqlTableEditor::Move(const Layout& from, const Layout& to) {
 }
 
 // Whether the user has tied something to this very table, which another table under its name would not inherit.
-bool SqlTableEditor::IsPinned(const StandingTable& table, const ActualTable& actual) const {
-  return table.adopted || actual.has_attachments || actual.columns.size() > table.layout.columns.size() ||
-         std::ranges::any_of(actual.indexes, [&](const ActualIndex& index) { return !IsOwnIndex(actual, index); });
+bool SqlTableEditor::IsPinned(const StandingTable& table, const ActualTable& actual) {
+  return table.adopted || actual.columns.size() > table.layout.columns.size() ||
+         std::ranges::any_of(actual.indexes, [&](const ActualIndex& index) { return !IsOwnIndex(actual, index); }) ||
+         journal_.Aside().HasAttachments(actual);
 }
 
 void SqlTableEditor::SetAside(const StandingTable& table, const Layout& aside) {

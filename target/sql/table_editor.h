@@ -55,7 +55,7 @@ class SqlTableEditor final : public TableEditor {
  private:
   ActualTable Describe(const Layout& table) { return moves_.Describe(session_.PlaceOf(table)); }
   std::optional<std::string> OwnerRecord(const Layout& table);
-  [[nodiscard]] bool IsPinned(const StandingTable& table, const ActualTable& actual) const;
+  bool IsPinned(const StandingTable& table, const ActualTable& actual);
   Driver& ReadyFor(const Layout& table);
   void Empty(const Layout& before, const Layout& after, const ActualTable& shape);
   std::optional<Place> EmptyUndoably(const Layout& before, const Layout& after, bool needs_backup);

@@ -59,8 +59,10 @@ Number Parsed(std::string_view text, std::string_view why_not) {
 
 void AppendDecimal(const ActualColumn& column, std::string_view digits, std::string& out) {
   std::array<char, 400> fixed;  // NOLINT(cppcoreguidelines-pro-type-member-init): written before it is read.
-  if (digits.empty() || digits.find_first_not_of("-.0123456789") != std::string_view::npos) {
+  if (digits.find_first_of("0123456789") == std::string_view::npos || digits.find('.') != digits.rfind('.') ||
+      digits.find_first_not_of(".0123456789", digits.starts_with('-') ? 1 : 0) != std::string_view::npos) {
     const auto real = Parsed<double>(digits, "is not a number");
+    if (!std::isfinite(real)) ThrowUnfit("is not a number");
     digits = {fixed.begin(), std::to_chars(fixed.begin(), fixed.end(), real, std::chars_format::fixed).ptr};
   }
   const bool is_negative = digits.starts_with('-');

@@ -1,0 +1,2 @@
+binlogsync_module(target_mysql target_sql mysql_source monitor)
+target_link_libraries(target_mysql PRIVATE PkgConfig::mysqlclient)

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "target/kind.h"
+
+namespace binlogsync::mysql {
+
+extern const TargetEntryPoints kEntryPoints;
+
+}  // namespace binlogsync::mysql
