@@ -6,6 +6,7 @@
 #include <array>
 
 #include "common/model/random_name.h"
+#include "common/postgres/bookkeeping_lock.h"
 #include "common/postgres/session_state.h"
 #include "common/service/abandonable.h"
 #include "common/service/log.h"
@@ -204,6 +205,13 @@ void Connection::Assist(std::string_view name) {
 
 bool Connection::IsLocked(std::string_view name) {
   return Run(fmt::format("SELECT pg_try_advisory_xact_lock_shared({})", LockNumber("$1")), {name}).Integer(0, 0) == 0;
+}
+
+void BeginCreatingBookkeeping(Connection& connection) {
+  connection.Execute(fmt::format(
+      "BEGIN; SELECT set_config(name, '{}', true) FROM pg_settings WHERE name = 'idle_in_transaction_session_timeout';"
+      " SELECT pg_advisory_xact_lock(hashtext('binlogsync schema'))",
+      deadlines::Silence().count()));
 }
 
 }  // namespace binlogsync::postgres

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "common/model/json.h"
+#include "common/postgres/bookkeeping_lock.h"
 #include "common/service/failpoint.h"
 
 namespace binlogsync::staging {
@@ -67,7 +68,7 @@ bool HasStagingTables(postgres::Connection& staging) {
 }
 
 void CreateStagingTables(postgres::Connection& staging) {
-  staging.Execute("BEGIN; SELECT pg_advisory_xact_lock(hashtext('binlogsync schema'))");
+  postgres::BeginCreatingBookkeeping(staging);
   if (!HasStagingTables(staging)) {
     // IF NOT EXISTS would still ask for the right to create schemas.
     if (staging.Run("SELECT 1 FROM pg_namespace WHERE nspname = 'binlogsync'").rows() == 0) {

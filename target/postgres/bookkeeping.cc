@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/model/cells.h"
+#include "common/postgres/bookkeeping_lock.h"
 #include "target/postgres/reject_store.h"
 #include "target/postgres/row_buffers.h"
 #include "target/target.h"
@@ -42,7 +43,7 @@ std::string LoaderLock(const std::string& pipeline) { return "binlogsync loader 
 
 void PrepareBookkeeping(Connection& connection) {
   if (!HasBookkeeping(connection)) {
-    connection.Execute("BEGIN; SELECT pg_advisory_xact_lock(hashtext('binlogsync schema'))");
+    BeginCreatingBookkeeping(connection);
     if (!HasBookkeeping(connection)) {
       EnsureSchema(connection, std::string(kBookkeepingSchema));
       connection.Execute(fmt::format("{} INSERT INTO binlogsync.target_format VALUES ({})",
