@@ -10,6 +10,7 @@
 #include "common/mysql/source.h"
 #include "snapshot/read_view.h"
 #include "tests/faults/rig.h"
+#include "tests/support/targets.h"
 
 namespace binlogsync::test {
 namespace {
@@ -22,7 +23,7 @@ class Deadlines : public testing::Test {
 
   Deadlines() {
     deadlines::Set(1s, 1s);
-    TargetPostgres().Run("CREATE TABLE t (v text)", target);
+    server.Run("CREATE TABLE t (v text)", target);
   }
   ~Deadlines() override { deadlines::Set(30s, 3s); }
 
@@ -45,22 +46,22 @@ class Deadlines : public testing::Test {
   // Connects through a proxy of its own, which `use` may break.
   std::function<void()> InPostgres(std::function<void(postgres::Connection&, Proxy&)> use) {
     return [this, use = std::move(use)] {
-      Proxy link(TargetPostgres().port());
-      postgres::Connection connection(link.Through(TargetPostgres().Url(target)), postgres::Role::kTarget);
+      Proxy link(port);
+      postgres::Connection connection(link.Through(server.Url(target)), postgres::Role::kTarget);
       use(connection, link);
     };
   }
 
-  static mysql::Address Through(const Proxy& link, const MySqlServer& server) {
-    mysql::Address address = server.cdc();
+  static mysql::Address Through(const Proxy& link, const MySqlServer& source) {
+    mysql::Address address = source.cdc();
     address.port = link.port();
     return address;
   }
 
-  static std::function<void()> InMySql(MySqlServer& server, std::function<void(mysql::Connection&, Proxy&)> use) {
-    return [&server, use = std::move(use)] {
-      Proxy link(server.port());
-      mysql::Connection connection(Through(link, server));
+  static std::function<void()> InMySql(MySqlServer& source, std::function<void(mysql::Connection&, Proxy&)> use) {
+    return [&source, use = std::move(use)] {
+      Proxy link(source.port());
+      mysql::Connection connection(Through(link, source));
       use(connection, link);
     };
   }
@@ -94,17 +95,17 @@ class Deadlines : public testing::Test {
       connection.CopyOut("COPY (SELECT repeat('x', 1000000) FROM generate_series(1, 1000)) TO STDOUT",
                          [&](std::string_view) { std::call_once(once, harm, link); });
     });
-    for (MySqlServer* server : Sources()) {
-      const std::string name = ToString(server->flavour());
-      calls[name + " write"] = InMySql(*server, [this, harm](mysql::Connection& connection, Proxy& link) {
+    for (MySqlServer* source : Sources()) {
+      const std::string name = ToString(source->flavour());
+      calls[name + " write"] = InMySql(*source, [this, harm](mysql::Connection& connection, Proxy& link) {
         harm(link);
         connection.Query("DO '" + flood + "'");
       });
-      calls[name + " Describe"] = InMySql(*server, [harm](mysql::Connection& connection, Proxy& link) {
+      calls[name + " Describe"] = InMySql(*source, [harm](mysql::Connection& connection, Proxy& link) {
         harm(link);
         connection.Describe("SELECT 1");
       });
-      calls[name + " Stream"] = InMySql(*server, [harm](mysql::Connection& connection, Proxy& link) {
+      calls[name + " Stream"] = InMySql(*source, [harm](mysql::Connection& connection, Proxy& link) {
         std::once_flag once;
         connection.Stream("SELECT REPEAT('x', 1000000) FROM information_schema.collations",
                           [&](mysql::RowView) { std::call_once(once, harm, link); });
@@ -113,7 +114,11 @@ class Deadlines : public testing::Test {
     return calls;
   }
 
-  const std::string target = TargetPostgres().CreateDatabase();
+  // Greenplum, if the environment chooses it, passes the tests of locks and of a lost answer.
+  const TargetKind kind = TargetKind::FromEnvironment();
+  TargetServer& server = kind.is_greenplum() ? kind.server() : TargetPostgres();
+  const std::string target = server.CreateDatabase();
+  const std::uint16_t port = std::stoi(server.Url("").substr(server.Url("").rfind(':') + 1));
   const std::string flood = std::string(24 << 20, 'x');  // More than the sockets' buffers take.
 };
 
@@ -133,12 +138,12 @@ TEST_F(Deadlines, EndConnecting) {
   Calls calls{{"PostgreSQL", [&] {
                  postgres::Connection(to_target.Through(TargetPostgres().Url(target)), postgres::Role::kTarget);
                }}};
-  for (MySqlServer* server : Sources()) {
+  for (MySqlServer* source : Sources()) {
     for (const bool greets : {false, true}) {
-      calls[fmt::format("{} {}", ToString(server->flavour()), greets)] = [server, greets] {
-        Proxy link(server->port());
+      calls[fmt::format("{} {}", ToString(source->flavour()), greets)] = [source, greets] {
+        Proxy link(source->port());
         greets ? link.LoseAnswerTo(std::string(1, '\0'), Proxy::Fault::kSilence) : link.Stall();
-        mysql::Connection connection(Through(link, *server));
+        mysql::Connection connection(Through(link, *source));
         // After a failed TLS handshake there is a second try, without it.
         link.Stall();
         connection.Query("DO 1");
@@ -165,10 +170,10 @@ TEST_F(Deadlines, SpareAServerThatIsAtWork) {
          connection.EndCopy();
        })},
       {"no connection left", [this] { TargetPostgres().Connect(target, target).Execute("SELECT pg_sleep(3)"); }}};
-  for (MySqlServer* server : Sources()) {
-    const std::string name = ToString(server->flavour());
-    calls[name] = InMySql(*server, [](auto& connection, Proxy&) { connection.Query("DO SLEEP(3)"); });
-    calls[name + " slow reader"] = InMySql(*server, [](auto& connection, Proxy&) {
+  for (MySqlServer* source : Sources()) {
+    const std::string name = ToString(source->flavour());
+    calls[name] = InMySql(*source, [](auto& connection, Proxy&) { connection.Query("DO SLEEP(3)"); });
+    calls[name + " slow reader"] = InMySql(*source, [](auto& connection, Proxy&) {
       connection.Stream("SELECT 1", [](mysql::RowView) { std::this_thread::sleep_for(3s); });
       connection.Query("DO 1");
     });
@@ -176,12 +181,24 @@ TEST_F(Deadlines, SpareAServerThatIsAtWork) {
   for (const auto& [name, outcome] : RunSideBySide(calls)) EXPECT_EQ(outcome, "done") << name;
 }
 
+TEST_F(Deadlines, TellALostAnswerFromASlowOneAndEndItsSession) {
+  Proxy link(port);
+  const std::string url = link.Through(server.Url(target));
+  {
+    postgres::Connection lost(url, postgres::Role::kTarget);
+    lost.Execute("BEGIN; SELECT pg_sleep(2)");
+    link.LoseAnswerTo("LOCK TABLE", Proxy::Fault::kSilence);
+    EXPECT_THROW(lost.Execute("LOCK TABLE t"), Error);
+  }
+  postgres::Connection(url, postgres::Role::kTarget).Execute("SET lock_timeout = '100s'; INSERT INTO t VALUES ('')");
+}
+
 TEST_F(Deadlines, LeaveALockWithAHolderWhoIsIdleOrBusy) {
-  postgres::Connection idle = TargetPostgres().Connect(target);
-  postgres::Connection busy = TargetPostgres().Connect(target);
-  postgres::Connection standby = TargetPostgres().Connect(target);
+  postgres::Connection idle = server.Connect(target);
+  postgres::Connection busy = server.Connect(target);
+  postgres::Connection standby = server.Connect(target);
   ASSERT_TRUE(idle.TryLock("idle") && busy.TryLock("busy"));
-  postgres::Connection other_standby = TargetPostgres().Connect(target);
+  postgres::Connection other_standby = server.Connect(target);
   auto working = std::async(std::launch::async, [&] { busy.Execute("SELECT pg_sleep(3)"); });
   while (working.wait_for(50ms) != std::future_status::ready) {
     ASSERT_FALSE(standby.TryLock("idle") || other_standby.TryLock("busy"));
@@ -191,10 +208,8 @@ TEST_F(Deadlines, LeaveALockWithAHolderWhoIsIdleOrBusy) {
 }
 
 TEST_F(Deadlines, TakeALockFromASilentHolderAndShutOutItsAssistants) {
-  Proxy link(TargetPostgres().port());
-  const auto connect = [&] {
-    return postgres::Connection(link.Through(TargetPostgres().Url(target)), postgres::Role::kTarget);
-  };
+  Proxy link(port);
+  const auto connect = [&] { return postgres::Connection(link.Through(server.Url(target)), postgres::Role::kTarget); };
   postgres::Connection holder = connect();
   postgres::Connection assistant = connect();
   postgres::Connection late = connect();
@@ -203,7 +218,7 @@ TEST_F(Deadlines, TakeALockFromASilentHolderAndShutOutItsAssistants) {
   assistant.Execute("BEGIN; LOCK TABLE t");
   link.Stall();
 
-  postgres::Connection standby = TargetPostgres().Connect(target);
+  postgres::Connection standby = server.Connect(target);
   ASSERT_TRUE(Eventually([&] { return standby.TryLock("lock"); }));
   standby.Execute("BEGIN; LOCK TABLE t NOWAIT; COMMIT");
   link.Resume();
@@ -214,18 +229,18 @@ TEST_F(Deadlines, TakeALockFromASilentHolderAndShutOutItsAssistants) {
 
 TEST_F(Deadlines, FreeASourceTableThatALostSessionHasLocked) {
   SKIP_UNLESS_INSTALLED(Flavour::kMySql84);
-  MySqlServer& server = SharedMySql(Flavour::kMySql84, BankOptions());
-  const std::vector<TableName> tables{{server.CreateDatabase(), "t"}};
-  server.Run("CREATE TABLE t (v INT)", tables[0].database);
-  Proxy link(server.port());
-  mysql::Address address = Through(link, server);
+  MySqlServer& source = SharedMySql(Flavour::kMySql84, BankOptions());
+  const std::vector<TableName> tables{{source.CreateDatabase(), "t"}};
+  source.Run("CREATE TABLE t (v INT)", tables[0].database);
+  Proxy link(source.port());
+  mysql::Address address = Through(link, source);
   address.tls = mysql::TlsMode::kDisabled;
-  mysql::Connection warms_the_password_cache(server.cdc());
+  mysql::Connection warms_the_password_cache(source.cdc());
   mysql::Connection connection(address);
   link.LoseAnswerTo("LOCK TABLES", Proxy::Fault::kCutClient);
   EXPECT_THROW(snapshot::VisiblePositions().Find(connection, tables, mysql::CurrentPosition(connection)), Error);
   ASSERT_TRUE(link.HasLostAnswer());
-  server.Run("SET lock_wait_timeout = 100; INSERT INTO t VALUES (1)", tables[0].database);
+  source.Run("SET lock_wait_timeout = 100; INSERT INTO t VALUES (1)", tables[0].database);
 }
 
 }  // namespace

@@ -26,14 +26,16 @@ class Network : public Rig {
   }
 
   void LoseAnswer(Proxy& link, const std::string& request, Activity activity, const std::string& after = "") {
-    for (const Fault fault : {Fault::kCutClient, Fault::kSilence}) {
-      SCOPED_TRACE(request);
-      link.LoseAnswerTo(request, fault, after);
-      Do(activity);
-      Await("the answer to be lost", [&] { return link.HasLostAnswer(); });
-      RequireSound();
-    }
+    SCOPED_TRACE(request);
+    // With an odd number of calls in a round, the next round has the other.
+    link.LoseAnswerTo(request, ++answers_lost_ % 2 == 0 ? Fault::kSilence : Fault::kCutClient, after);
+    Do(activity);
+    Await("the answer to be lost", [&] { return link.HasLostAnswer(); });
+    RequireSound();
   }
+
+ private:
+  unsigned answers_lost_ = 0;
 };
 
 TEST_F(Network, ToTheSource) { BreakInEachWay(source_link, "[source_unavailable]"); }
@@ -58,6 +60,20 @@ TEST_F(Network, LosesTheAnswerToACommit) {
   }
   // A read view that was left behind would hold this up for ever.
   Source("SET lock_wait_timeout = 100; ALTER TABLE notes ADD remark INT");
+  RequireSound();
+}
+
+// The daemon that was creating the tables is gone, and its session still holds their lock.
+TEST_F(Network, FallsSilentAtTheFirstStart) {
+  pipeline.Configure(settings);
+  for (const Daemon daemon : kDaemons) {
+    Proxy& link = daemon == Daemon::kMiner ? staging_link : target_link;
+    link.LoseAnswerTo("CREATE SCHEMA", Fault::kSilence);
+    pipeline.Start(daemon);
+    Await("the answer to be lost", [&] { return link.HasLostAnswer(); });
+    pipeline.Kill(daemon);
+  }
+  Begin();
   RequireSound();
 }
 
