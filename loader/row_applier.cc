@@ -132,7 +132,8 @@ bool RowApplier::Apply(const TableShape& shape, const RowChanges& changes, const
     destination->checked_shape = shape.columns;
   }
   if (changes.images.empty()) {
-    GiveUp(*destination, Unfollowable::Kind::kIncomplete, "rows were logged without the defaults that they got");
+    GiveUp(*destination, Unfollowable::Kind::kIncomplete,
+           "rows were logged without the defaults that they got, or were too large to stage");
   }
   converging_ = route.may_hold != nullptr && route.may_hold->Includes(transaction);
   if (converging_ && route.holds == nullptr && route.layout->key.empty()) {

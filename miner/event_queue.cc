@@ -2,20 +2,22 @@
 
 #include <fmt/core.h>
 
+#include "common/model/buffers.h"
 #include "common/model/bytes.h"
-#include "miner/binlog/compression.h"
 #include "miner/binlog/position_tracker.h"
 
 namespace binlogsync {
 namespace {
 
 constexpr std::size_t kMostQueuedBytes = std::size_t{1} << 20;
+constexpr int kIsFirst = 1;
+constexpr int kIsLast = 2;
 
-std::string_view NextDumpEvent(mysql::Connection& source) {
+mysql::Piece NextDumpPiece(mysql::Connection& source) {
   constexpr unsigned kCannotReadBinlog = 1236;
   constexpr unsigned kMariadbSameServerId = 4052;
   try {
-    return source.NextEvent();
+    return source.NextEventPiece();
   } catch (const mysql::ServerError& error) {
     if (error.number() != kCannotReadBinlog && error.number() != kMariadbSameServerId) throw;
     throw Error(
@@ -34,9 +36,10 @@ void EventQueue::Read(mysql::Connection& source, const std::stop_token& stop) {
   const std::stop_callback interrupt(stop, [&source] { source.Interrupt(); });
   try {
     while (!stop.stop_requested()) {
-      const std::string_view event = NextDumpEvent(source);
+      const mysql::Piece piece = NextDumpPiece(source);
       std::unique_lock lock(mutex_);
-      AppendSized(queued_, event);
+      queued_.push_back(static_cast<char>((piece.is_first ? kIsFirst : 0) | (piece.is_last ? kIsLast : 0)));
+      AppendSized(queued_, piece.bytes);
       if (awaited_ != 0 && queued_.size() >= awaited_) {
         awaited_ = 0;
         filled_.notify_one();
@@ -53,7 +56,7 @@ void EventQueue::Read(mysql::Connection& source, const std::stop_token& stop) {
 
 std::string_view EventQueue::Take(std::size_t enough, std::chrono::steady_clock::time_point deadline,
                                   const std::stop_token& stop) {
-  binlog::Recycle(taken_);
+  Recycle(taken_);
   std::unique_lock lock(mutex_);
   awaited_ = enough;
   filled_.wait_until(lock, stop, deadline, [&] { return queued_.size() >= enough || failure_; });
@@ -62,6 +65,11 @@ std::string_view EventQueue::Take(std::size_t enough, std::chrono::steady_clock:
   taken_.swap(queued_);
   drained_.notify_one();
   return taken_;
+}
+
+mysql::Piece EventQueue::ReadPiece(Cursor& taken) {
+  const int flags = taken.Byte();
+  return {taken.Sized(), (flags & kIsFirst) != 0, (flags & kIsLast) != 0};
 }
 
 bool EventQueue::IsDry() {

@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include "common/model/bytes.h"
 #include "common/mysql/connection.h"
 
 namespace binlogsync {
@@ -19,10 +20,12 @@ class EventQueue {
   // Spends `source` when it is destroyed.
   explicit EventQueue(mysql::Connection& source);
 
-  // Waits until `enough` bytes are queued, or for the deadline or a stop, and takes all there is: events in the form of
-  // AppendSized, which die at the next call. Throws the dump's failure once the events before it are taken.
+  // Waits until `enough` bytes are queued, or for the deadline or a stop, and takes all there is: pieces of events,
+  // which die at the next call. Throws the dump's failure once the pieces before it are taken.
   std::string_view Take(std::size_t enough, std::chrono::steady_clock::time_point deadline,
                         const std::stop_token& stop);
+
+  static mysql::Piece ReadPiece(Cursor& taken);
 
   [[nodiscard]] bool IsDry();
 

@@ -48,6 +48,18 @@ void RequireMinable(mysql::Connection& source, const staging::Filter& filter, co
   RequireResumable(source, staged);
 }
 
+void Feed(std::string_view batch, binlog::Assembler& assembler, const std::stop_token& stop) {
+  bool is_noted = false;
+  for (Cursor in(batch); !in.empty() && !stop.stop_requested();) {
+    const mysql::Piece piece = EventQueue::ReadPiece(in);
+    if (!std::exchange(is_noted, true)) {
+      piece.is_first ? NoteEvent(piece.bytes) : monitor::Tracker::Of(vitals::Stage::kMiner).Progressed();
+    }
+    const bool is_whole = piece.is_first && piece.is_last;
+    is_whole ? assembler.Feed(piece.bytes) : assembler.FeedPiece(piece.bytes, piece.is_last);
+  }
+}
+
 // A pipeline's one miner, for as long as its connections to staging last.
 class Miner {
  public:
@@ -190,8 +202,7 @@ class Miner {
 
       const std::string_view batch = events.Take(is_live && !is_awaited ? 1 : kCatchUpBatchBytes, deadline, over);
       if (batch.empty() && !assembler.has_progress()) writer_.RequireSession();
-      if (!batch.empty()) NoteEvent(Cursor(batch).Sized());
-      for (Cursor in(batch); !in.empty() && !over.stop_requested();) assembler.Feed(in.Sized());
+      Feed(batch, assembler, over);
       if (batch.empty() && is_live && !assembler.has_progress()) {
         if (lookout.has_found_successor()) return log::Info("miner: another server has gone on without this one");
         lookout.IdleAt(assembler.position());

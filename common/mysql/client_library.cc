@@ -1,14 +1,22 @@
 #include "common/mysql/client_library.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
+#include <cerrno>
 #include <mutex>
 #include <utility>
 
 #include "common/model/bytes.h"
 
 #ifdef MARIADB_PACKAGE_VERSION
-// As in ma_pvio.h, which needs headers that are not installed.
+using uchar = unsigned char;  // NOLINT(readability-identifier-naming): the next header needs it.
+#define HAVE_TLS
+#include <ma_pvio.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+// The library exports it, and its headers do not declare it.
 extern "C" int ma_pvio_register_callback(  // NOLINT(readability-identifier-naming)
     my_bool add, void (*callback)(int is_write, MYSQL* handle, const unsigned char* bytes, std::size_t size));
 #endif
@@ -106,6 +114,31 @@ std::string_view ReadDumpPacket(MYSQL* handle) {
   return {reinterpret_cast<const char*>(handle->net.read_pos), size};
 }
 
+bool CanReceive(MYSQL* handle) {
+  if (handle->net.pvio == nullptr) return false;
+  const char* tls_library = "";
+  mariadb_get_infov(handle, MARIADB_TLS_LIBRARY, &tls_library);
+  return handle->net.pvio->ctls == nullptr || std::string_view(tls_library).starts_with("OpenSSL");
+}
+
+std::size_t Receive(MYSQL* handle, std::span<char> room) {
+  for (pollfd socket{SocketOf(handle), POLLIN, 0};; poll(&socket, 1, -1)) {
+    if (const MARIADB_TLS* tls = handle->net.pvio->ctls) {
+      auto* const session = static_cast<SSL*>(tls->ssl);
+      ERR_clear_error();
+      const int size = SSL_read(session, room.data(), static_cast<int>(room.size()));
+      if (size > 0) return size;
+      const int cause = SSL_get_error(session, size);
+      if (cause != SSL_ERROR_WANT_READ && cause != SSL_ERROR_WANT_WRITE) return 0;
+      socket.events = cause == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT;
+    } else {
+      const ssize_t size = recv(socket.fd, room.data(), room.size(), 0);
+      if (size >= 0) return size;
+      if (errno != EAGAIN && errno != EINTR) return 0;
+    }
+  }
+}
+
 #else
 
 void SetSecurity(MYSQL* handle, TlsMode mode, const std::string& ca) {
@@ -150,6 +183,10 @@ std::string_view ReadDumpPacket(MYSQL* handle) {
   if (mysql_binlog_fetch(handle, &dump) != 0) return {};
   return {reinterpret_cast<const char*>(dump.buffer), dump.size};
 }
+
+bool CanReceive(MYSQL* /*handle*/) { return false; }
+
+std::size_t Receive(MYSQL* /*handle*/, std::span<char> /*room*/) { return 0; }
 
 #endif
 

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "common/mysql/connection.h"
@@ -24,5 +25,11 @@ bool StartDump(MYSQL* handle, const DumpRequest& request, unsigned flags);
 
 // The dump's next packet, joined if it was split, and led by its status byte. Empty on a failure or at the end.
 std::string_view ReadDumpPacket(MYSQL* handle);
+
+// Whether Receive works: it needs the library's TLS session, if there is one, to be within reach and OpenSSL's.
+bool CanReceive(MYSQL* handle);
+
+// Reads the server's bytes past the library, which must have none buffered. Returns zero on a failure or at the end.
+std::size_t Receive(MYSQL* handle, std::span<char> room);
 
 }  // namespace binlogsync::mysql::library

@@ -10,8 +10,10 @@
 #include <array>
 #include <mutex>
 
+#include "common/model/bytes.h"
 #include "common/mysql/client_library.h"
 #include "common/mysql/hosts.h"
+#include "common/mysql/packet_reader.h"
 #include "common/mysql/result_column.h"
 #include "common/mysql/version.h"
 #include "common/service/deadlines.h"
@@ -77,6 +79,10 @@ std::string RemedyFor(unsigned number) {
 }
 
 [[noreturn]] void ThrowLastError(MYSQL* handle) { ThrowServerError(mysql_errno(handle), mysql_error(handle)); }
+
+[[noreturn]] void ThrowEndOfDump() {
+  throw ServerError(ErrorCode::kSourceUnavailable, CR_SERVER_LOST, "source: the server ended the binlog dump");
+}
 
 [[noreturn]] void ThrowTlsFailure(std::string_view cause) {
   throw ServerError(ErrorCode::kSourceRefused, CR_SSL_CONNECTION_ERROR, fmt::format("source: {}", cause),
@@ -184,7 +190,7 @@ struct Connection::State {
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
-    if (session && (watch.is_shut_down() || IsOfClient(mysql_errno(handle.get()))))
+    if (session && (watch.is_shut_down() || is_cut_off || IsOfClient(mysql_errno(handle.get()))))
       Lost().Add(AccountOn(address), *session);
   }
 
@@ -200,6 +206,8 @@ struct Connection::State {
   deadlines::SocketWatch watch;
   ServerVersion version = ServerVersion::Parse(mysql_get_server_info(handle.get()));
   std::optional<LostSession> session;
+  std::optional<PacketReader> packets;  // Of a dump that is read past the library.
+  bool is_cut_off = false;
 };
 
 Connection::Connection(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -320,7 +328,29 @@ std::string_view Connection::NextEvent() {
   const std::string_view packet = library::ReadDumpPacket(state_->handle.get());
   if (packet.starts_with('\0')) return packet.substr(1);
   if (mysql_errno(state_->handle.get()) != 0) state_->ThrowLast();
-  throw ServerError(ErrorCode::kSourceUnavailable, CR_SERVER_LOST, "source: the server ended the binlog dump");
+  ThrowEndOfDump();
+}
+
+Piece Connection::NextEventPiece() {
+  if (!state_->packets) {
+    if (!library::CanReceive(state_->handle.get())) return {NextEvent()};
+    state_->packets.emplace([state = state_.get()](std::span<char> room) {
+      const deadlines::SocketWatch::Wait wait(state->watch);
+      return library::Receive(state->handle.get(), room);
+    });
+  }
+  std::optional<Piece> piece = state_->packets->Next();
+  state_->is_cut_off = !piece;
+  if (!piece) state_->Throw(CR_SERVER_LOST, "Lost connection to server during the binlog dump");
+  if (!piece->is_first) return *piece;
+  Cursor in(piece->bytes);
+  constexpr std::uint8_t kError = 0xFF;
+  const std::uint8_t status = in.empty() ? 1 : in.Byte();
+  if (status == 0) return {in.rest(), true, piece->is_last};
+  if (status != kError || in.rest().size() < 2) ThrowEndOfDump();
+  const auto number = static_cast<unsigned>(in.LittleEndian(2));
+  constexpr std::size_t kSqlStateSize = 6;
+  state_->Throw(number, in.rest().substr(in.rest().starts_with('#') ? std::min(kSqlStateSize, in.rest().size()) : 0));
 }
 
 void* Connection::handle() const { return state_->handle.get(); }

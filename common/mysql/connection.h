@@ -40,6 +40,13 @@ struct DumpRequest {
   std::optional<std::string> encoded_gtids;  // In MySQL's binary form.
 };
 
+// All of a message, or a part of a long one.
+struct Piece {
+  std::string_view bytes;
+  bool is_first = true;
+  bool is_last = true;
+};
+
 // One session, set to utf8mb4, UTC, an empty sql_mode and autocommit. Failures throw ServerError.
 class Connection {
  public:
@@ -67,6 +74,9 @@ class Connection {
 
   // Waits for the dump's next event. The view dies at the next call.
   std::string_view NextEvent();
+
+  // In place of NextEvent, for the whole dump: a long event comes in pieces, where the client library allows that.
+  Piece NextEventPiece();
 
   // For further calls of the client library: its MYSQL, a call under the deadlines, and the error for a failed one.
   [[nodiscard]] void* handle() const;

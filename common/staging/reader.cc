@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/service/failpoint.h"
+#include "common/staging/payloads.h"
 #include "common/staging/tables.h"
 
 namespace binlogsync::staging {
@@ -16,13 +17,13 @@ using postgres::Query;
 // The limit keeps a chunk of tiny segments from being summed to its end for every batch.
 std::string SelectSegments(std::int64_t chunk) {
   return fmt::format(R"(
-    SELECT number, payload FROM (
+    SELECT number, {} FROM (
       SELECT number, payload, sum(size) OVER (ORDER BY number ROWS UNBOUNDED PRECEDING) - size AS before FROM {}
       WHERE number > $3
         AND number <= (SELECT complete_through FROM binlogsync.staging_pipelines WHERE pipeline = $1 AND epoch = $2)
       ORDER BY number LIMIT 4096) segments
     WHERE before < $4)",
-                     ChunkTable(chunk));
+                     PayloadUnlessLong(), ChunkTable(chunk));
 }
 
 // A segment's positions take memory too.
@@ -87,7 +88,9 @@ std::int64_t Reader::FetchFromChunk(std::int64_t epoch, std::int64_t after, std:
     if (rows.rows() == 0) ThrowSuperseded();
     for (int row = 0; row < rows.rows(); ++row) {
       if (rows.Integer(row, 0) != after + 1 + row) ThrowSuperseded();
-      out.push_back(UnpackSegment(after + 1 + row, rows.Bytes(row, 1)));
+      const std::int64_t number = after + 1 + row;
+      out.push_back(rows.IsNull(row, 1) ? FetchSegment(connection_, chunk_, number)
+                                        : UnpackSegment(number, rows.Bytes(row, 1)));
     }
     return complete_through;
   }

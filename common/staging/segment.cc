@@ -14,6 +14,7 @@ constexpr std::size_t kChecksumBytes = 8;
 constexpr std::size_t kImagesSizeBytes = 4;
 // PostgreSQL's limit on a value is 1 GB.
 constexpr std::size_t kMostPackedBytes = (std::size_t{1} << 30) - (1 << 20);
+constexpr std::size_t kMostImagesBytes = std::size_t{1000} << 20;  // They fit in that even if they do not compress.
 
 // Stored: never change a number.
 enum class RecordTag : std::uint8_t { kTransactionStart = 1, kTableShape, kRowChanges, kStatement, kGap };
@@ -26,8 +27,8 @@ void AppendByte(std::string& out, T byte) {
 std::uint32_t ReadSmall(Cursor& in) { return static_cast<std::uint32_t>(in.Varint()); }
 
 [[noreturn]] void ThrowTooLarge() {
-  throw Error(ErrorCode::kUnsupportedEvent, "a row change is too large to stage: the limit is 1 GB after compression",
-              "exclude its table");
+  throw Error(ErrorCode::kUnsupportedEvent, "a statement is too large to stage: the limit is 1 GB after compression",
+              "run `binlogsync resync '*'`");
 }
 
 TransactionStart ReadTransactionStart(Cursor& in) {
@@ -177,7 +178,7 @@ std::size_t OpenRowChanges(std::string& records, const RowChanges& heading) {
 }
 
 void CloseRowChanges(std::string& records, std::size_t images_begin) {
-  if (records.size() > LZ4_MAX_INPUT_SIZE) ThrowTooLarge();
+  if (records.size() - images_begin > kMostImagesBytes) records.resize(images_begin);
   const std::uint32_t size = __builtin_bswap32(static_cast<std::uint32_t>(records.size() - images_begin));
   std::memcpy(records.data() + images_begin - kImagesSizeBytes, &size, kImagesSizeBytes);
 }

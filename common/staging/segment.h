@@ -31,6 +31,7 @@ void AppendRecord(std::string& records, const Statement& statement);
 void AppendRecord(std::string& records, const Gap& gap);
 
 // Rows are written in place: open the record, append its images, and close it with what opening returned.
+// Images that are too large to stage are left out, which has their table copied again.
 std::size_t OpenRowChanges(std::string& records, const RowChanges& heading);
 void CloseRowChanges(std::string& records, std::size_t images_begin);
 

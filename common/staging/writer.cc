@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
+#include "common/model/buffers.h"
 #include "common/service/failpoint.h"
+#include "common/staging/payloads.h"
 #include "common/staging/tables.h"
 
 namespace binlogsync::staging {
@@ -13,7 +16,6 @@ namespace {
 constexpr std::uint64_t kSmallestChunk = std::uint64_t{64} << 10;
 constexpr std::uint64_t kLargestChunk = std::uint64_t{32} << 20;
 constexpr std::uint64_t kRowOverheadBytes = 80;
-constexpr std::size_t kLargestIdleBuffer = std::size_t{8} << 20;
 
 std::string ArrayLiteral(const std::vector<std::uint64_t>& numbers) {
   std::string text;
@@ -75,8 +77,10 @@ void Writer::Write(std::string_view records, const Checkpoint* end) {
   PackSegment({written_through_ + 1, end != nullptr, point_, end != nullptr ? end->point : point_}, records, packed_);
   std::vector<postgres::Query> queries(1);
   std::vector<Param>& params = queries[0].params;
-  params = {
-      pipeline_, epoch_, written_through_, stored_point_, records.size() + sizeof(Segment), Param::Binary(packed_)};
+  const bool is_long = packed_.size() > kLongPayloadBytes;
+  const std::size_t weight = records.size() + sizeof(Segment);
+  params = {pipeline_,     epoch_, written_through_,
+            stored_point_, weight, Param::Binary(is_long ? std::string_view() : packed_)};
   std::string end_point;
   if (end == nullptr) {
     queries[0].sql = InsertSegment(chunk_, "", "1");
@@ -96,7 +100,7 @@ void Writer::Write(std::string_view records, const Checkpoint* end) {
     }
   }
   failpoint::Pass("miner.before_segment");
-  if (RunInEpoch(connection_, queries)[0].rows() == 0) ThrowSuperseded();
+  is_long ? InsertLong(queries, weight) : Insert(queries);
   failpoint::Pass(end != nullptr ? failpoint::Name("miner.after_segment") : failpoint::Name("miner.after_part"));
 
   ++written_through_;
@@ -107,9 +111,28 @@ void Writer::Write(std::string_view records, const Checkpoint* end) {
     released_.clear();
   }
   chunk_bytes_ += packed_.size() + kRowOverheadBytes;
-  if (packed_.capacity() > kLargestIdleBuffer) std::string().swap(packed_);
+  Recycle(packed_);
   // At once rather than at the next write: the loader can drop only a chunk that has a successor.
   if (chunk_bytes_ >= std::clamp(max_bytes_ / 4, kSmallestChunk, kLargestChunk)) OpenChunk();
+}
+
+void Writer::Insert(std::span<const postgres::Query> queries) {
+  if (RunInEpoch(connection_, queries)[0].rows() == 0) ThrowSuperseded();
+}
+
+// The queries insert the row with no payload.
+void Writer::InsertLong(std::span<const postgres::Query> queries, std::size_t weight) {
+  connection_.Execute("BEGIN");
+  try {
+    Insert(queries);
+    connection_.Run(fmt::format("DELETE FROM {} WHERE number = $1", ChunkTable(chunk_)), {written_through_ + 1});
+    CopyRowInto(connection_, ChunkTable(chunk_),
+                std::to_array<std::string_view>({BigintField(written_through_ + 1), BigintField(weight), packed_}));
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kSuperseded) connection_.Execute("ROLLBACK");  // Only then is the session used on.
+    throw;
+  }
+  connection_.Execute("COMMIT");
 }
 
 void Writer::OpenChunk() {
@@ -150,16 +173,10 @@ bool Writer::IsFull() {
   return is_over();
 }
 
-std::string Writer::ReadRecords(const postgres::Query& query, std::int64_t number) {
-  const postgres::Result row = std::move(RunInEpoch(connection_, {&query, 1})[0]);
-  if (row.rows() == 0) ThrowSuperseded();
-  return UnpackSegment(number, row.Bytes(0, 0)).records;
-}
-
 std::string Writer::ReadPart(std::size_t part) {
   const std::int64_t number = complete_through_ + 1 + static_cast<std::int64_t>(part);
   const std::int64_t chunk = connection_.Run("SELECT " + ChunkHolding("$3"), {pipeline_, epoch_, number}).Integer(0, 0);
-  return ReadRecords({fmt::format("SELECT payload FROM {} WHERE number = $1", ChunkTable(chunk)), {number}}, number);
+  return FetchSegment(connection_, chunk, number).records;
 }
 
 void Writer::KeepFirstParts(std::size_t count) {
@@ -192,17 +209,18 @@ void Writer::KeepFirstParts(std::size_t count) {
 
 void Writer::Hold(std::uint64_t branch, std::size_t part, std::string_view records) {
   PackSegment({.number = static_cast<std::int64_t>(part)}, records, packed_);
-  const postgres::Query insert{"INSERT INTO binlogsync.staging_prepared VALUES ($1, $2, $3, $4, $5)",
-                               {pipeline_, epoch_, branch, part, postgres::Param::Binary(packed_)}};
-  RunInEpoch(connection_, {&insert, 1});
+  CopyRowInto(connection_, "binlogsync.staging_prepared",
+              std::to_array<std::string_view>(
+                  {pipeline_, BigintField(epoch_), BigintField(branch), BigintField(part), packed_}));
+  Recycle(packed_);
   failpoint::Pass("miner.after_xa_hold");
 }
 
 std::string Writer::ReadHeld(std::uint64_t branch, std::size_t part) try {
-  return ReadRecords({"SELECT payload FROM binlogsync.staging_prepared WHERE pipeline = $1 AND epoch = $2 AND branch = "
-                      "$3 AND part = $4",
-                      {pipeline_, epoch_, branch, part}},
-                     static_cast<std::int64_t>(part));
+  const postgres::Query row{
+      "FROM binlogsync.staging_prepared WHERE pipeline = $1 AND epoch = $2 AND branch = $3 AND part = $4",
+      {pipeline_, epoch_, branch, part}};
+  return UnpackSegment(static_cast<std::int64_t>(part), FetchPayload(connection_, row)).records;
 } catch (const Error& error) {
   if (error.code() == ErrorCode::kSuperseded) DistrustHeld();  // The part is missing.
   throw;

@@ -69,7 +69,8 @@ class Writer {
   void OpenChunk();
   void UseChunk(std::int64_t chunk);
   void MeasureSealedChunks();
-  std::string ReadRecords(const postgres::Query& query, std::int64_t number);
+  void Insert(std::span<const postgres::Query> queries);
+  void InsertLong(std::span<const postgres::Query> queries, std::size_t weight);
 
   postgres::Connection connection_;
   std::string pipeline_;

@@ -24,19 +24,48 @@ staging::Checkpoint Assembler::MakeCheckpoint() const {
   return {{tracker_.position(), prepared_.oldest()}, prepared_.Serialize()};
 }
 
-void Assembler::Feed(std::string_view bytes) {
-  bool is_located = false;
+template <class Work>
+void Assembler::NamingThePlace(const Work& work) {
   try {
-    if (IsHeartbeat(bytes)) return;
-    const Event event = ParseEvent(bytes, format_);
-    tracker_.Advance(event);
-    is_located = true;
-    Dispatch(event);
+    work();
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kCorruptData && error.code() != ErrorCode::kUnsupportedEvent) throw;
     builder_.Flush();
-    throw error.Within(fmt::format("binlog {} {}", is_located ? "at" : "after", tracker_.DescribeEvent()));
+    throw error.Within(fmt::format("binlog {} {}", is_located_ ? "at" : "after", tracker_.DescribeEvent()));
   }
+}
+
+void Assembler::Feed(std::string_view bytes) {
+  is_located_ = false;
+  NamingThePlace([&] {
+    if (IsHeartbeat(bytes)) return;
+    const Event event = ParseEvent(bytes, format_);
+    Locate(event);
+    Dispatch(event);
+  });
+}
+
+void Assembler::FeedPiece(std::string_view bytes, bool is_last) {
+  NamingThePlace([&] {
+    if (!long_event_) {
+      is_located_ = false;
+      const Event& heading = long_event_.emplace(bytes, format_).heading();
+      if (heading.type == EventType::kTransactionPayload) Locate(heading);
+    }
+    long_event_->Add(bytes);
+    if (!is_located_) return;
+    if (const std::string_view body = long_event_->TakeBody(is_last); is_last || !body.empty())
+      OnPayload(body, is_last);
+  });
+  if (is_last && !is_located_) Feed(long_event_->whole());
+  if (is_last) long_event_.reset();
+  // Now, when no event is held besides.
+  if (group_) builder_.SpillIfLarge();
+}
+
+void Assembler::Locate(const Event& event) {
+  tracker_.Advance(event);
+  is_located_ = true;
 }
 
 void Assembler::Dispatch(const Event& event) {
@@ -57,7 +86,7 @@ void Assembler::Dispatch(const Event& event) {
     case kAnnotateRows: annotation_.OnStatement(event.body); return PassOver(event);
     case kXid: RequireGroup(); return Close();
     case kXaPrepare: return OnXaPrepare(event);
-    case kTransactionPayload: return OnPayload(event);
+    case kTransactionPayload: return OnPayload(event.body, /*is_last=*/true);
     case kIncident: return OnIncident(event);
     case kRotate:
     case kFormatDescription:
@@ -106,11 +135,11 @@ void Assembler::PassOver(const Event& event) {
   if (!group_ && tracker_.PassEvent()) builder_.NoteProgress();
 }
 
-void Assembler::OnPayload(const Event& event) {
+void Assembler::OnPayload(std::string_view body, bool is_last) {
   RequireGroup();
   if (std::exchange(in_payload_, true)) ThrowCorrupt("a compressed transaction holds another");
   Format inner{.has_checksums = false};
-  payloads_.ForEachEvent(event.body, [&](std::string_view bytes) {
+  payloads_.Read(body, is_last, [&](std::string_view bytes) {
     RequireGroup();
     Dispatch(ParseEvent(bytes, inner));
   });

@@ -6,6 +6,7 @@
 #include "miner/binlog/annotation.h"
 #include "miner/binlog/compression.h"
 #include "miner/binlog/gtid_events.h"
+#include "miner/binlog/long_event.h"
 #include "miner/binlog/position_tracker.h"
 #include "miner/binlog/prepared.h"
 #include "miner/binlog/query_event.h"
@@ -27,6 +28,10 @@ class Assembler {
   // After any error the assembler is spent.
   void Feed(std::string_view bytes);
 
+  // The same for an event that comes in pieces, the first of which holds its header. A compressed transaction is never
+  // held whole.
+  void FeedPiece(std::string_view bytes, bool is_last);
+
   // What is committed and not yet stored: records, or at least a new position.
   [[nodiscard]] bool has_records() const { return builder_.has_records(); }
   [[nodiscard]] bool has_progress() const { return builder_.has_progress(); }
@@ -45,9 +50,12 @@ class Assembler {
     bool is_wanted = true;    // Its records are needed.
   };
 
+  template <class Work>
+  void NamingThePlace(const Work& work);
+  void Locate(const Event& event);
   void Dispatch(const Event& event);
   void PassOver(const Event& event);
-  void OnPayload(const Event& event);
+  void OnPayload(std::string_view body, bool is_last);
   void OnRows(const RowsEvent& rows);
   void OnReplacedRows(const RowsEvent& rows, const TableMap& table);
   void OnQuery(const Event& event);
@@ -77,6 +85,8 @@ class Assembler {
   Inflater inflater_;
   PayloadReader payloads_;
   std::optional<Group> group_;
+  std::optional<LongEvent> long_event_;
+  bool is_located_ = false;  // Whether the tracker has come to the event at hand.
   bool in_payload_ = false;
 };
 

@@ -91,25 +91,35 @@ PayloadReader::PayloadReader() : context_(ZSTD_createDCtx(), ZSTD_freeDCtx), pie
   if (!context_) throw std::bad_alloc();
 }
 
-void PayloadReader::ForEachEvent(std::string_view body, const std::function<void(std::string_view)>& visit) {
-  Cursor in(body);
-  std::string unvisited;
-  if (ReadIsCompressed(in)) {
+void PayloadReader::Read(std::string_view bytes, bool is_last, const std::function<void(std::string_view)>& visit) {
+  Cursor in(bytes);
+  if (!is_compressed_) {
+    is_compressed_ = ReadIsCompressed(in);
     ZSTD_DCtx_reset(context_.get(), ZSTD_reset_session_only);
+  }
+  if (*is_compressed_) {
     ZSTD_inBuffer input{in.rest().data(), in.rest().size(), 0};
     for (bool more = true; more;) {
       ZSTD_outBuffer output{piece_.data(), piece_.size(), 0};
       if (ZSTD_isError(ZSTD_decompressStream(context_.get(), &output, &input)) != 0) {
         ThrowCorrupt("a compressed transaction does not decompress");
       }
-      unvisited.append(piece_.data(), output.pos);
-      unvisited.erase(0, unvisited.size() - VisitWholeEvents(unvisited, visit).size());
+      Gather({piece_.data(), output.pos}, visit);
       more = input.pos < input.size || output.pos == output.size;
     }
   } else {
-    unvisited = VisitWholeEvents(in.rest(), visit);
+    Gather(in.rest(), visit);
   }
-  if (!unvisited.empty()) ThrowCorrupt("a compressed transaction ends within an event");
+  if (!is_last) return;
+  is_compressed_.reset();
+  if (!unvisited_.empty()) ThrowCorrupt("a compressed transaction ends within an event");
+}
+
+void PayloadReader::Gather(std::string_view events, const std::function<void(std::string_view)>& visit) {
+  unvisited_ += events;
+  const std::size_t visited = unvisited_.size() - VisitWholeEvents(unvisited_, visit).size();
+  unvisited_.erase(0, visited);
+  if (visited > kLargeBytes) unvisited_.shrink_to_fit();
 }
 
 }  // namespace binlogsync::binlog

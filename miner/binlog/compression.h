@@ -2,8 +2,11 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+
+#include "common/model/buffers.h"
 
 struct z_stream_s;
 struct ZSTD_DCtx_s;
@@ -20,6 +23,8 @@ class Inflater {
   // The value of a COMPRESSED column.
   std::string_view ColumnValue(std::string_view stored);
 
+  void ForgetResult() { Recycle(inflated_); }
+
  private:
   std::string_view Inflate(std::string_view sized, std::size_t size_bytes, bool has_wrapper);
 
@@ -32,19 +37,17 @@ class PayloadReader {
  public:
   PayloadReader();
 
-  // The events have no checksums. Throws kCorruptData and kUnsupportedEvent.
-  void ForEachEvent(std::string_view body, const std::function<void(std::string_view)>& visit);
+  // Takes the next bytes of a transaction's body, and visits the events that they complete, which have no checksums.
+  // The first bytes must hold the body's header. Throws kCorruptData and kUnsupportedEvent.
+  void Read(std::string_view bytes, bool is_last, const std::function<void(std::string_view)>& visit);
 
  private:
-  std::unique_ptr<ZSTD_DCtx_s, std::size_t (*)(ZSTD_DCtx_s*)> context_;
-  std::string piece_;
-};
+  void Gather(std::string_view events, const std::function<void(std::string_view)>& visit);
 
-// Empties a buffer that is used again and again, and frees it if one large value has blown it up.
-inline void Recycle(std::string& buffer) {
-  constexpr std::size_t kLargestKept = std::size_t{8} << 20;
-  if (buffer.capacity() > kLargestKept) std::string().swap(buffer);
-  buffer.clear();
-}
+  std::unique_ptr<ZSTD_DCtx_s, std::size_t (*)(ZSTD_DCtx_s*)> context_;
+  std::optional<bool> is_compressed_;  // Empty between transactions.
+  std::string piece_;
+  std::string unvisited_;
+};
 
 }  // namespace binlogsync::binlog

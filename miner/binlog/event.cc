@@ -8,7 +8,6 @@
 namespace binlogsync::binlog {
 namespace {
 
-constexpr std::size_t kCrcSize = 4;
 constexpr std::size_t kServerVersionSize = 50;
 
 // A description ends with its algorithm and with room for a checksum, whether there is one or not.
@@ -28,28 +27,37 @@ Format ParseFormat(std::string_view body) {
   return {algorithm == 1, version};
 }
 
-void VerifyCrc(std::string_view bytes) {
-  Cursor in(bytes);
-  const std::string_view covered = in.Take(bytes.size() - kCrcSize);
-  if (crc32_z(0, reinterpret_cast<const Bytef*>(covered.data()), covered.size()) != in.LittleEndian(kCrcSize)) {
-    ThrowCorrupt("an event fails its checksum");
-  }
-}
-
 }  // namespace
 
-Event ParseEvent(std::string_view bytes, Format& format) {
+Event ParseEventHeader(std::string_view bytes) {
   Cursor in(bytes);
   const auto word = [&in] { return static_cast<std::uint32_t>(in.LittleEndian(4)); };
-  Event event{word(), static_cast<EventType>(in.Byte()),
-              word(), word(),
-              word(), static_cast<std::uint16_t>(in.LittleEndian(2))};
-  if (event.size != bytes.size()) ThrowCorrupt("an event is not of the size that it states");
-  if (event.type == EventType::kFormatDescription) format = ParseFormat(in.rest());
-  event.body = in.Take(in.rest().size() - (format.has_checksums ? kCrcSize : 0));
-  if (format.has_checksums) VerifyCrc(bytes);
+  return {word(),   static_cast<EventType>(in.Byte()),
+          word(),   word(),
+          word(),   static_cast<std::uint16_t>(in.LittleEndian(2)),
+          in.rest()};
+}
+
+Event ParseEvent(std::string_view bytes, Format& format) {
+  Event event = ParseEventHeader(bytes);
+  if (event.size != bytes.size()) ThrowWrongSize();
+  if (event.type == EventType::kFormatDescription) format = ParseFormat(event.body);
+  if (!format.has_checksums) return event;
+  Cursor in(event.body);
+  event.body = in.Take(event.body.size() - kCrcSize);
+  RequireCrc(ExtendCrc(0, bytes.substr(0, bytes.size() - kCrcSize)), in.rest());
   return event;
 }
+
+std::uint32_t ExtendCrc(std::uint32_t crc, std::string_view bytes) {
+  return crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+void RequireCrc(std::uint32_t crc, std::string_view stored) {
+  if (crc != Cursor(stored).LittleEndian(kCrcSize)) ThrowCorrupt("an event fails its checksum");
+}
+
+void ThrowWrongSize() { ThrowCorrupt("an event is not of the size that it states"); }
 
 void ThrowCorrupt(std::string_view what) {
   throw Error(ErrorCode::kCorruptData, std::string(what), "check the binlog file with mysqlbinlog");

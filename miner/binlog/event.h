@@ -60,6 +60,7 @@ enum class EventType : std::uint8_t {
 };
 
 inline constexpr std::size_t kEventHeaderSize = 19;
+inline constexpr std::size_t kCrcSize = 4;
 inline constexpr std::uint64_t kFirstEventOffset = 4;
 inline constexpr std::int64_t kMicrosecondsPerSecond = 1'000'000;
 
@@ -94,6 +95,12 @@ inline bool IsHeartbeat(std::string_view bytes) {
 
 // Checks size and checksum. A format description replaces `format`. Throws kCorruptData.
 Event ParseEvent(std::string_view bytes, Format& format);
+
+// The parts of that. The header's event has all the bytes after it as its body.
+Event ParseEventHeader(std::string_view bytes);
+std::uint32_t ExtendCrc(std::uint32_t crc, std::string_view bytes);
+void RequireCrc(std::uint32_t crc, std::string_view stored);
+[[noreturn]] void ThrowWrongSize();
 
 // The protocol's length-encoded integer.
 inline std::uint64_t ReadPacked(Cursor& in) {

@@ -63,6 +63,9 @@ void RowDecoder::AppendImages(const RowsEvent& rows, const TableMap& table, cons
   server_version_ = format.version.number;
   try {
     AppendRows(rows, table, out);
+    Recycle(json_);
+    event_inflater_.ForgetResult();
+    column_inflater_.ForgetResult();
   } catch (const Error& error) {
     const std::string name = table.shape.name.ToString();
     if (!format.version.is_mariadb || !HasOldTemporal(table)) throw error.Within(name);
@@ -87,7 +90,9 @@ void RowDecoder::AppendRows(const RowsEvent& rows, const TableMap& table, std::s
   const Logged second = measure(rows.logged_after);
   if (first.null_bytes + second.null_bytes == 0) ThrowCorrupt("rows have bytes but no columns");
 
-  for (Cursor in(rows.is_compressed ? event_inflater_.EventPart(rows.images) : rows.images); !in.empty();) {
+  Cursor in(rows.is_compressed ? event_inflater_.EventPart(rows.images) : rows.images);
+  MakeRoomIfLarge(out, in.rest().size());
+  while (!in.empty()) {
     AppendImage(in, table, first, {}, out);
     if (rows.operation != RowOperation::kUpdate) continue;
     const std::uint64_t options = rows.has_value_options ? ReadPacked(in) : 0;

@@ -4,13 +4,16 @@
 #include <ranges>
 #include <utility>
 
-#include "miner/binlog/compression.h"
+#include "common/model/buffers.h"
 
 namespace binlogsync::binlog {
 namespace {
 
 // Releases are not logged, so a long transaction can pile up any number.
 constexpr std::size_t kMostSavepoints = 100'000;
+
+// A batch takes whole segments, and a lock in the target for each of their tables.
+constexpr std::size_t kMostTablesInSegment = 400;
 
 }  // namespace
 
@@ -116,7 +119,9 @@ std::size_t SegmentBuilder::MoveBodyToSegment() {
   for (const TableMap* table : tables_) {
     const std::uint32_t slot = table->shape.slot;
     if (slot >= bound_.size()) bound_.resize(slot + 1);
-    if (std::exchange(bound_[slot], table) != table) segment_ += table->shape_record;
+    if (std::exchange(bound_[slot], table) == table) continue;
+    segment_ += table->shape_record;
+    ++shapes_in_segment_;
   }
   if (body_has_shapes_) ForgetShapes();
   const std::size_t body_begin = segment_.size();
@@ -144,7 +149,7 @@ void SegmentBuilder::Commit() {
   if (!body_.empty()) MoveBodyToSegment();
   parts_.clear();
   Discard();
-  if (ends_segment || segment_.size() >= segment_bytes_) Flush();
+  if (ends_segment || segment_.size() >= segment_bytes_ || shapes_in_segment_ >= kMostTablesInSegment) Flush();
 }
 
 void SegmentBuilder::Flush() {
@@ -156,6 +161,7 @@ void SegmentBuilder::Flush() {
 
 void SegmentBuilder::ClearSegment() {
   Recycle(segment_);
+  shapes_in_segment_ = 0;
   ForgetShapes();
 }
 

@@ -32,6 +32,9 @@ class SegmentBuilder {
   void AddStatement(const Statement& statement);
   void AddGap(std::string_view reason);
 
+  // Moves what there is of the open transaction to the store, if that is much.
+  void SpillIfLarge();
+
   void SetSavepoint(std::string name);
   // Statements may have written to tables that cannot roll back, so undoing one leaves a Gap.
   void RollBackTo(std::string_view name);
@@ -71,7 +74,6 @@ class SegmentBuilder {
   };
 
   void Use(const TableMap& table);
-  void SpillIfLarge();
   void Spill();
   void Restore(const Savepoint& savepoint);
   // Appends the open part to `segment_`, with the shapes that it lacks. Returns where the body begins.
@@ -84,6 +86,7 @@ class SegmentBuilder {
 
   std::string segment_;
   std::vector<const TableMap*> bound_;  // By slot: whose shape the segment has.
+  std::size_t shapes_in_segment_ = 0;
   bool has_progress_ = false;
 
   // The open transaction. Its body has no shapes, so that it can be cut back, and put in any segment.

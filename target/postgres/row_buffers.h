@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/postgres/binary_copy.h"
 #include "target/postgres/bound_table.h"
 #include "target/postgres/row_sql.h"
 
@@ -39,9 +40,6 @@ class ColumnArrays {
   std::size_t rows_ = 0;
   std::size_t bytes_ = 0;
 };
-
-inline constexpr std::string_view kCopyHeader{"PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0", 19};
-inline constexpr std::string_view kCopyTrailer = "\xFF\xFF";
 
 // Whether the table's cells are all in their columns' own types.
 bool CanCopyInto(const BoundTable& table);
