@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/model/cells.h"
 #include "common/model/error.h"
 #include "target/row_encoder.h"
@@ -46,6 +48,13 @@ class ColumnEncoder : public RowEncoder {
  protected:
   // For each of the layout's columns in turn.
   void Add(EncodedColumn column) { columns_.push_back(std::move(column)); }
+
+  [[nodiscard]] const TableName& table() const { return table_; }
+
+  [[noreturn]] void ThrowAtLargestValue(const Error& error, std::span<const Value> values) {
+    const auto size = [&](const EncodedColumn& column) { return values[column.source_place].bytes.size(); };
+    ThrowWithPlace(error, *std::ranges::max_element(columns_, {}, size), values);
+  }
 
  private:
   bool EncodeCell(EncodedColumn& column, std::span<const Value> values, std::string& out) {

@@ -153,6 +153,7 @@ class TableEditor {
 struct Batching {
   std::uint64_t bytes = 0;
   std::chrono::milliseconds interval{0};
+  std::uint64_t locks = 1000;  // One for each table and each of its indexes.
 };
 
 // One pipeline's session with a transactional target. Writes join one transaction that Commit ends. They run in the

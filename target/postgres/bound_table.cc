@@ -58,7 +58,7 @@ bool HasOtherUniqueIndex(Connection& connection, const Layout& layout, const Bou
                                      "AND NOT string_to_array(indkey::text, ' ') @> string_to_array($3, ',')",
                                      kTableByName),
                          NameOf(layout)}};
-  query[0].params.emplace_back(key_numbers);
+  query[0].params.emplace_back(key_numbers.empty() ? "none" : key_numbers);
   return connection.RunPipelined(query)[0].rows() > 0;
 }
 
@@ -146,7 +146,7 @@ BoundTable Bind(Connection& connection, const Layout& layout) {
   }
   table.oid = actual.oid;
   table.placement = ReadPlacement(connection, table.sql_name);
-  table.has_other_unique_index = !layout.key.empty() && HasOtherUniqueIndex(connection, layout, table);
+  table.has_other_unique_index = HasOtherUniqueIndex(connection, layout, table);
   return table;
 }
 

@@ -54,6 +54,7 @@ struct BoundTable {
   bool has_other_unique_index = false;
   std::int64_t oid = 0;
   Placement placement;
+  std::string given_in;  // The table from which statements take their rows. Empty if those are parameters.
 
   [[nodiscard]] std::vector<int> key_numbers() const;
   // Whether the server can have a unique index on the key.

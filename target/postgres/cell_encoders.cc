@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "common/model/cells.h"
 #include "common/model/error.h"
@@ -17,7 +18,9 @@ namespace binlogsync::postgres {
 namespace {
 
 constexpr std::int64_t kMicrosecondsPerDay = 86'400'000'000;
-constexpr std::size_t kMostCellBytes = (std::size_t{1} << 30) - 8;
+constexpr std::size_t kMostJsonbBytes = (std::size_t{1} << 28) - 1;
+// The server's parser recurses, and its default stack holds a few times as many levels.
+constexpr std::size_t kDeepestJsonb = 5000;
 
 // Header and number in one append, since the calls cost more than the bytes.
 template <std::integral Number>
@@ -26,11 +29,6 @@ void AppendNumberCell(std::string& out, Number number) {
   const std::uint64_t swapped = __builtin_bswap64(static_cast<std::uint64_t>(number) << (64 - 8 * sizeof number));
   std::memcpy(&cell[kCellHeaderSize], &swapped, sizeof swapped);
   out.append(cell.data(), kCellHeaderSize + sizeof number);
-}
-
-void CloseCell(std::string& out, std::size_t start) {
-  if (out.size() - start > kMostCellBytes) ThrowUnfit("is larger than PostgreSQL's limit of 1 GB");
-  SealCell(out, start);
 }
 
 template <class Number>
@@ -198,14 +196,34 @@ bool EncodeText(EncodedColumn& column, const Value& value, std::string& out) {
   }
   const std::size_t start = OpenCell(out);
   const bool replaced = AppendTextWithoutNul(column, value, out);
-  CloseCell(out, start);
+  SealCell(out, start);
   return replaced;
+}
+
+void RequireFitForJsonb(std::string_view json, bool may_be_deep) {
+  if (json.size() > kMostJsonbBytes)
+    ThrowUnfit("is larger than the 256 MB that jsonb holds, so it needs the type text");
+  if (!may_be_deep || json.size() <= 2 * kDeepestJsonb) return;
+  std::int64_t depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    const char mark = json[at];
+    if (mark == '\\') ++at;
+    if (mark == '"') in_string = !in_string;
+    if (in_string) continue;
+    depth += mark == '[' || mark == '{' ? 1 : mark == ']' || mark == '}' ? -1 : 0;
+    if (std::cmp_greater(depth, kDeepestJsonb)) {
+      ThrowUnfit(fmt::format("is JSON nested more than {} deep, so it needs the type text", kDeepestJsonb));
+    }
+  }
 }
 
 bool EncodeJsonb(EncodedColumn& column, const Value& value, std::string& out) {
   const std::size_t start = OpenCell(out);
   out.push_back(1);  // The version of the format.
   bool replaced = AppendTextWithoutNul(column, value, out);
+  // MySQL's own type nests at most 100 deep.
+  RequireFitForJsonb(std::string_view(out).substr(start), column.source.definition().type != ColumnType::kJson);
   // What the existing rows get for a new NOT NULL column; the source prints it as null.
   if (value.bytes.empty() && column.source.definition().type == ColumnType::kJson) out.append("null");
   for (std::size_t at = out.find('\\', start); at != std::string::npos; at = out.find('\\', at + 2)) {
@@ -213,7 +231,7 @@ bool EncodeJsonb(EncodedColumn& column, const Value& value, std::string& out) {
     out.replace(at + 2, 4, "fffd");
     replaced = true;
   }
-  CloseCell(out, start);
+  SealCell(out, start);
   return replaced;
 }
 
@@ -257,7 +275,7 @@ bool EncodeRealArray(EncodedColumn& /*column*/, const Value& value, std::string&
   }
   if (count != 0) AppendBigEndian(out, (count << 32) | 1, 8);
   for (Cursor in(value.bytes); !in.empty();) AppendNumberCell(out, static_cast<std::uint32_t>(in.LittleEndian(4)));
-  CloseCell(out, start);
+  SealCell(out, start);
   return false;
 }
 

@@ -49,6 +49,24 @@ Error Explained(const ServerError& error, const std::string& table) {
     return {ErrorCode::kTargetConflict, detailed,
             "drop the object that depends on the table, and make it again once the change is applied"};
   }
+  if (state == "53200" && message.find("out of shared memory") != std::string_view::npos) {
+    return {error.code(),
+            fmt::format("{}: {}: one transaction needs more locks than the target has room for", table, message),
+            "raise max_locks_per_transaction in the target, and restart it"};
+  }
+  if (state == "54011") {
+    return {ErrorCode::kTargetConflict, fmt::format("{}: {}, dropped ones included", table, message),
+            fmt::format("list some under tables.{0}.exclude_columns and restart the loader; if the source has fewer, "
+                        "run binlogsync resync {0}",
+                        table)};
+  }
+  if (state == "54000" && message.find("row is too big") != std::string_view::npos) {
+    return {ErrorCode::kTargetRefused,
+            fmt::format("{0}: {1}: a row's short values must fit in one page, so list some columns under "
+                        "tables.{0}.exclude_columns",
+                        table, message),
+            "restart the loader once the config is changed"};
+  }
   if (state == "55P03") {
     return {error.code(), fmt::format("{}: another session holds a lock on the target table", table),
             "wait, or end that session's transaction (see pg_locks and pg_stat_activity)"};

@@ -16,6 +16,15 @@ constexpr const char* kOutsideTransactions =
     "[[:space:]]*(vacuum|(create|drop|reindex)([[:space:]]+(unique|index|table))+[[:space:]]+concurrently)([[:space:](;"
     "].*)?";
 
+// All sessions share one table of locks, which is sized by these two settings and has some room beyond.
+std::uint64_t LocksToSpare(Connection& connection) {
+  return connection
+      .Run(
+          "SELECT current_setting('max_locks_per_transaction')::bigint * current_setting('max_connections')::bigint * "
+          "2 / 3")
+      .Integer(0, 0);
+}
+
 class PostgresTarget final : public Target {
  public:
   explicit PostgresTarget(const Config& config)
@@ -28,6 +37,7 @@ class PostgresTarget final : public Target {
         upkeep_(pipeline_) {
     PrepareBookkeeping(session_.Settled());
     SetUpForBatches();
+    if (!dialect_.is_greenplum) batching_.locks = LocksToSpare(session_.Settled());
   }
 
   bool TryLock() override { return session_.Settled().TryLock(LoaderLock(pipeline_)); }

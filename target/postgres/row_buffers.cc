@@ -84,6 +84,21 @@ std::vector<std::string> ColumnArrays::Take() {
   return std::exchange(arrays_, std::vector(arrays_.size(), std::string(kArrayHeaderSize, '\0')));
 }
 
+std::string ColumnArrays::TakeAsCopy() {
+  std::string data(kCopyHeader);
+  data.reserve(data.size() + bytes_ + 2 * rows_ + kCopyTrailer.size());
+  std::vector<std::string_view> rests;
+  for (const std::string& array : arrays_) rests.push_back(std::string_view(array).substr(kArrayHeaderSize));
+  for (; rows_ > 0; --rows_) {
+    AppendBigEndian(data, rests.size(), 2);
+    for (std::string_view& rest : rests) data += TakeCell(rest);
+  }
+  data += kCopyTrailer;
+  bytes_ = 0;
+  arrays_ = std::vector(arrays_.size(), std::string(kArrayHeaderSize, '\0'));
+  return data;
+}
+
 bool CanCopyInto(const BoundTable& table) { return std::ranges::none_of(table.columns, &BoundColumn::needs_cast); }
 
 void AppendCopyRows(const BoundTable& table, std::span<const std::string_view> rows, std::string& out) {

@@ -25,12 +25,17 @@ class ColumnArrays {
   void Add(std::string_view cells);
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  [[nodiscard]] const std::vector<Wire>& wires() const { return wires_; }
 
   // Whether a statement has enough to do. Small statements keep the buffers on both ends small.
   [[nodiscard]] bool full() const;
 
   // The arrays so far; it starts again with none.
   std::vector<std::string> Take();
+
+  // The same, as the data of a binary COPY.
+  std::string TakeAsCopy();
 
  private:
   std::vector<Wire> wires_;

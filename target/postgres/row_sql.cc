@@ -37,6 +37,7 @@ class Given {
   }
 
   [[nodiscard]] std::string Sql() const {
+    if (!table_.given_in.empty()) return fmt::format("{} s({})", table_.given_in, Listed(names_, std::identity()));
     return fmt::format("unnest({}) s({})", Listed(arrays_, std::identity()), Listed(names_, std::identity()));
   }
 
@@ -94,6 +95,17 @@ Given GivenPatches(const BoundTable& table) {
 }
 
 Given GivenCopies(const BoundTable& table) { return Given(table).Add(AllPlaces(table)).Add("copies", "bigint"); }
+
+// The rows of several rounds may repeat.
+std::string DistinctCopies(const BoundTable& table) {
+  const std::string given = GivenCopies(table).Sql();
+  if (table.given_in.empty()) return given;
+  const std::string names = Listed(AllPlaces(table), [](std::uint32_t place) { return fmt::format("c{}", place); });
+  return fmt::format(
+      "(SELECT DISTINCT ON (whole) {0}, sum(copies) OVER (PARTITION BY whole) AS copies "
+      "FROM (SELECT *, ROW({0})::text COLLATE \"C\" AS whole FROM {1}) s) s",
+      names, given);
+}
 
 // The user's own columns, each led by a comma.
 std::string ExtraNames(const BoundTable& table, std::string_view qualifier) {
@@ -274,7 +286,7 @@ std::string DeleteCopiesSql(const BoundTable& table, bool few_rows) {
       "row_number() OVER (PARTITION BY s.number) AS copy FROM {0} t "
       "JOIN (SELECT *, row_number() OVER () AS number FROM {1}) s ON {2}) m "
       "WHERE m.copy <= m.copies AND d.ctid = m.place AND d.tableoid = m.part",
-      table.sql_name, GivenCopies(table).Sql(), condition);
+      table.sql_name, DistinctCopies(table), condition);
 }
 
 std::string StoredRowHash(const BoundTable& table) {

@@ -68,6 +68,19 @@ void Session::Queue(Step step) {
   queued_.push_back(std::move(step));
 }
 
+void Session::EndStretch() {
+  ++stretch_;
+  for (const auto& queue_steps : std::exchange(deferred_, {})) queue_steps();
+}
+
+bool Session::CanHaveTemporaryTables() {
+  if (!can_have_temporary_tables_) {
+    can_have_temporary_tables_ =
+        Settled().Run("SELECT has_database_privilege(current_database(), 'TEMP')").Integer(0, 0) != 0;
+  }
+  return *can_have_temporary_tables_;
+}
+
 void Session::AwaitRunning() {
   if (!running_.valid()) return;
   const vitals::Waiting waiting("the target");
@@ -92,6 +105,7 @@ void Session::Send() {
 }
 
 void Session::Commit() {
+  EndStretch();
   if (std::exchange(in_transaction_, false)) Start(/*commit=*/true);
 }
 
@@ -115,6 +129,7 @@ metrics::Tally& Session::SettledTally() {
 
 Connection& Session::Settled() {
   AwaitRunning();
+  EndStretch();
   const std::vector<Step> steps = std::exchange(queued_, {});
   RunSteps(connection_, steps, &tally_);
   return connection_;

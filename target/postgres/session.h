@@ -45,7 +45,16 @@ class Session {
   // True once for each name, when the caller is to create that temporary table.
   bool LacksTemporaryTable(const std::string& name) { return temporary_tables_.insert(name).second; }
 
+  // Whether the user may create any.
+  bool CanHaveTemporaryTables();
+
   void Queue(Step step);
+
+  // Calls `queue_steps` when the stretch ends, which is at the next commit or when the connection is next asked for.
+  void Defer(std::function<void()> queue_steps) { deferred_.push_back(std::move(queue_steps)); }
+  void EndStretch();
+  [[nodiscard]] std::uint64_t stretch() const { return stretch_; }
+
   void Send();
   void Commit();
 
@@ -76,7 +85,10 @@ class Session {
   const Dialect& dialect_;
   std::set<std::string> temporary_tables_;
   bool in_transaction_ = false;
+  std::optional<bool> can_have_temporary_tables_;
   std::vector<Step> queued_;
+  std::vector<std::function<void()>> deferred_;
+  std::uint64_t stretch_ = 1;
   metrics::Tally tally_;       // Of the open transaction.
   std::future<void> running_;  // Last, so that its thread ends before the connection does.
 };

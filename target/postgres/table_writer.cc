@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <atomic>
+#include <map>
 #include <utility>
 
+#include "common/model/buffers.h"
 #include "common/model/cells.h"
 #include "target/postgres/row_buffers.h"
 #include "target/postgres/row_finder.h"
 #include "target/postgres/row_sql.h"
+#include "target/postgres/stowage.h"
 
 namespace binlogsync::postgres {
 namespace {
@@ -18,6 +21,10 @@ namespace {
 constexpr std::size_t kLeastRowsToCopy = 256;
 constexpr std::size_t kFewRows = 32;
 constexpr int kLookupPageRows = 10000;
+
+constexpr std::size_t kMostParameterBytes = 2 * kLargeBytes;
+
+using SqlBuilder = std::string (*)(const BoundTable&);
 
 class PostgresTableWriter final : public TableWriter {
  public:
@@ -40,14 +47,14 @@ class PostgresTableWriter final : public TableWriter {
   void Apply(const TableDelta& delta) override {
     shortfall_ = delta.converging ? Step::Shortfall::kExpected : Step::Shortfall::kDrift;
     if (table_.placement.on_greenplum()) return ApplyOnGreenplum(delta);
-    if (!delta.deleted.empty()) QueueRows(delta.deleted, table_.key, Cached(delete_sql_, DeleteSql));
+    if (!delta.deleted.empty()) QueueRows(delta.deleted, table_.key, DeleteSql);
     if (!delta.surplus.empty()) RemoveCopies(delta.surplus);
     if (table_.has_other_unique_index) {
       RewriteAll(delta);
     } else {
       if (!delta.patched.empty()) Patch(delta.patched, delta.patches_move_rows);
       if (!delta.updated.empty()) {
-        QueueRows(delta.updated, all_, Cached(update_sql_, UpdateSql), Cached(insert_missing_sql_, InsertMissingSql));
+        QueueRows(delta.updated, all_, UpdateSql, InsertMissingSql);
       }
     }
     if (!delta.inserted.empty()) Insert(delta.inserted);
@@ -114,7 +121,7 @@ class PostgresTableWriter final : public TableWriter {
 
   // Deletes by keys, and by the keys of whole rows.
   void QueueKeys(std::span<const std::string_view> keys, std::span<const std::string_view> rows) {
-    const std::string& sql = Cached(delete_sql_, DeleteSql);
+    const std::string& sql = Cached(DeleteSql);
     ColumnArrays arrays(table_, table_.key);
     const auto add = [&](std::string_view key) {
       arrays.Add(key);
@@ -183,36 +190,57 @@ class PostgresTableWriter final : public TableWriter {
     QueuePlain(sql.clear);
   }
 
-  const std::string& Cached(std::string& sql, std::string (*build)(const BoundTable&)) {
+  const std::string& Cached(SqlBuilder build) {
+    std::string& sql = sql_[build];
     if (sql.empty()) sql = build(table_);
     return sql;
   }
 
+  bool CanStow() { return !table_.placement.on_greenplum() && session_.CanHaveTemporaryTables(); }
+
+  // For a statement that is to affect each of its rows.
+  void QueueForEach(SqlBuilder build, ColumnArrays& arrays, SqlBuilder repair = nullptr) {
+    const std::uint64_t rows = arrays.rows();
+    if (arrays.bytes() <= kMostParameterBytes || !CanStow()) {
+      return Queue(Cached(build), arrays, rows, repair == nullptr ? "" : Cached(repair));
+    }
+    Stowage stowage(session_, table_, arrays);
+    stowage.Add(arrays);
+    session_.Queue(StepOf(build(stowage.table()), rows));
+    if (repair != nullptr) QueuePlain(repair(stowage.table()));
+    session_.Queue(stowage.ClearStep());
+  }
+
+  [[nodiscard]] Step StepOf(const std::string& sql, std::uint64_t expected_rows, const std::string& repair = "") const {
+    return {.query = {sql},
+            .table = table_.source_name,
+            .expected_rows = expected_rows,
+            .shortfall = shortfall_,
+            .repair_sql = repair};
+  }
+
   void Queue(const std::string& sql, ColumnArrays& arrays, std::uint64_t expected_rows,
              const std::string& repair = "") {
-    Step step{.query = {sql},
-              .buffers = arrays.Take(),
-              .table = table_.source_name,
-              .expected_rows = expected_rows,
-              .shortfall = shortfall_,
-              .repair_sql = repair};
+    Step step = StepOf(sql, expected_rows, repair);
+    step.buffers = arrays.Take();
     step.BindBuffers();
     session_.Queue(std::move(step));
   }
 
-  void QueueRows(std::span<const std::string_view> rows, const Places& places, const std::string& sql,
-                 const std::string& repair = "") {
+  void QueueRows(std::span<const std::string_view> rows, const Places& places, SqlBuilder build,
+                 SqlBuilder repair = nullptr) {
     ColumnArrays arrays(table_, places);
     for (const std::string_view& row : rows) {
       arrays.Add(row);
-      if (arrays.full() || &row == &rows.back()) Queue(sql, arrays, arrays.rows(), repair);
+      if (arrays.full() || &row == &rows.back()) QueueForEach(build, arrays, repair);
     }
   }
 
   void Insert(std::span<const std::string_view> rows) {
-    if (rows.size() < kLeastRowsToCopy || !CanCopyInto(table_)) {
+    const auto is_large = [](std::string_view row) { return row.size() > kLargeBytes; };
+    if ((rows.size() < kLeastRowsToCopy && std::ranges::none_of(rows, is_large)) || !CanCopyInto(table_)) {
       shortfall_ = Step::Shortfall::kExpected;  // A user's trigger may route the rows elsewhere.
-      QueueRows(rows, all_, Cached(insert_sql_, InsertSql));
+      QueueRows(rows, all_, InsertSql);
       return;
     }
     Step step{.query = {CopySql(table_)},
@@ -241,12 +269,12 @@ class PostgresTableWriter final : public TableWriter {
       arrays.Add(patch.key);
       arrays.Add(mask);
       if (!all_at_once && (IsFull(arrays) || &patch == &patches.back())) {
-        Queue(Cached(patch_sql_, PatchSql), arrays, arrays.rows());
+        QueueForEach(PatchSql, arrays);
       }
     }
     if (!all_at_once) return;
     if (table_.placement.on_greenplum()) return RewriteByHolding(patches, arrays);
-    Queue(Cached(rewrite_sql_, RewriteSql), arrays, arrays.rows());
+    QueueForEach(RewriteSql, arrays);
   }
 
   // An UPDATE checks a user's unique index row by row, and would fail where rows swap their values.
@@ -260,7 +288,7 @@ class PostgresTableWriter final : public TableWriter {
     if (!patches.empty()) Patch(patches, /*all_at_once=*/true);
     shortfall_ = Step::Shortfall::kExpected;
     if (delta.updated.empty() || table_.placement.on_greenplum()) return;
-    QueueRows(delta.updated, all_, Cached(insert_missing_sql_, InsertMissingSql));
+    QueueRows(delta.updated, all_, InsertMissingSql);
   }
 
   // One statement, and so one scan, however many rows go.
@@ -276,8 +304,14 @@ class PostgresTableWriter final : public TableWriter {
       arrays.Add(count);
       total += copies;
     }
-    if (finder_.HasIndexFor(surplus.size(), open_cursors_ > 0))
-      return Queue(DeleteCopiesByHashSql(table_), arrays, total);
+    // A large transaction would otherwise scan the table once for each of its rounds.
+    const bool is_repeated = removal_stretch_ == session_.stretch() && !table_.has_other_unique_index &&
+                             (removals_ || surplus.size() >= kLeastRowsToCopy);
+    if ((is_repeated || arrays.bytes() > kMostParameterBytes) && CanStow()) return RemoveCopiesLater(arrays, total);
+    const bool has_index = finder_.HasIndexFor(surplus.size(), open_cursors_ > 0);
+    removal_stretch_ = session_.stretch();
+    removals_.reset();
+    if (has_index) return Queue(DeleteCopiesByHashSql(table_), arrays, total);
     Plan(/*freely=*/true);
     if (table_.placement.spread == Placement::Spread::kReplicated) {
       // Its rows have no ctid, so all copies go and the rest come back.
@@ -291,6 +325,28 @@ class PostgresTableWriter final : public TableWriter {
       Queue(DeleteCopiesSql(table_, surplus.size() <= kFewRows), arrays, total);
     }
     Plan(/*freely=*/false);
+  }
+
+  // Equal rows are interchangeable, so it is all the same whether they go before or after others have come.
+  void RemoveCopiesLater(ColumnArrays& arrays, std::uint64_t total) {
+    if (std::exchange(removal_stretch_, session_.stretch()) != session_.stretch() || !removals_) {
+      const Stowage& stowage = removals_.emplace(session_, table_, arrays);
+      copies_to_remove_ = std::make_shared<std::uint64_t>(0);
+      // The planner has no statistics of either table, and a loop would take the product of their sizes.
+      session_.Defer([step = StepOf(DeleteCopiesSql(stowage.table(), /*few_rows=*/false), 0),
+                      clear = stowage.ClearStep(), copies = copies_to_remove_, &session = session_]() mutable {
+        step.expected_rows = *copies;
+        session.Queue({.query = {session.dialect().plan_freely}});
+        session.Queue({.query = {"SET LOCAL enable_nestloop = off"}});
+        session.Queue(std::move(step));
+        session.Queue({.query = {"SET LOCAL enable_nestloop = on"}});
+        session.Queue({.query = {session.dialect().plan_by_probing}});
+        session.Queue(std::move(clear));
+      });
+    }
+    removals_->Add(arrays);
+    *copies_to_remove_ += total;
+    if (table_.has_other_unique_index) session_.EndStretch();
   }
 
   [[nodiscard]] std::vector<std::string> AsRows(const Result& result, const Places& wanted) const {
@@ -322,12 +378,11 @@ class PostgresTableWriter final : public TableWriter {
   std::vector<std::string_view> cells_;
   std::string key_;
   std::optional<HoldingSql> holding_;
-  std::string insert_sql_;
-  std::string insert_missing_sql_;
-  std::string update_sql_;
-  std::string delete_sql_;
-  std::string patch_sql_;
-  std::string rewrite_sql_;
+  std::map<SqlBuilder, std::string> sql_;
+  // The copies that are to be removed when the session's stretch of this number ends, if the table had any in it.
+  std::uint64_t removal_stretch_ = 0;
+  std::optional<Stowage> removals_;
+  std::shared_ptr<std::uint64_t> copies_to_remove_;
 };
 
 }  // namespace
