@@ -17,9 +17,8 @@ std::vector<TableName> ParentsOf(const TableState& table) {
 
 std::set<TableName> NeededAncestors(Tables& tables) {
   std::vector<TableName> open;
-  for (const auto& [name, table] : tables.all()) {
-    const std::vector<TableName> parents = ParentsOf(table);
-    if (!parents.empty() && tables.IsSelected(name)) open.insert(open.end(), parents.begin(), parents.end());
+  for (const TableName& child : tables.index().children_of_unselected()) {
+    std::ranges::copy(ParentsOf(*tables.Find(child)), std::back_inserter(open));
   }
   std::set<TableName> needed;
   while (!open.empty()) {
@@ -45,9 +44,10 @@ bool HoldsWantedColumns(Tables& tables, const TableState& table) {
 void ReconcileAncestors(Tables& tables) {
   const std::set<TableName> needed = NeededAncestors(tables);
   std::vector<TableName> unneeded;
-  for (const auto& [name, table] : tables.all()) {
+  for (const TableName& name : tables.index().unselected()) {
+    const TableState& table = *tables.Find(name);
     const bool is_users = table.target && !IsAncestorCopy(table);
-    if (!is_users && !needed.contains(name) && !tables.IsSelected(name)) unneeded.push_back(name);
+    if (!is_users && !needed.contains(name)) unneeded.push_back(name);
   }
   for (const TableName& name : unneeded) {
     TableState& table = *tables.Find(name);
@@ -66,31 +66,6 @@ void ReconcileAncestors(Tables& tables) {
   }
 }
 
-// Every group that has a stale table.
-std::vector<std::vector<TableName>> GroupsWithStale(Tables& tables) {
-  std::map<TableName, std::vector<TableName>> linked;
-  for (const auto& [name, table] : tables.all()) {
-    for (const TableName& parent : ParentsOf(table)) {
-      if (tables.FindFollowed(parent) == nullptr) continue;
-      linked[name].push_back(parent);
-      linked[parent].push_back(name);
-    }
-  }
-  std::vector<std::vector<TableName>> groups;
-  std::set<TableName> grouped;
-  for (const auto& [name, table] : tables.all()) {
-    if (table.phase != TablePhase::kStale || !grouped.insert(name).second) continue;
-    std::vector<TableName>& group = groups.emplace_back(1, name);
-    for (std::size_t next = 0; next < group.size(); ++next) {
-      for (const TableName& neighbour : linked[group[next]]) {
-        if (grouped.insert(neighbour).second) group.push_back(neighbour);
-      }
-    }
-    std::ranges::sort(group);
-  }
-  return groups;
-}
-
 }  // namespace
 
 void DropAncestorCopy(Tables& tables, TableState& table) {
@@ -102,14 +77,35 @@ void DropAncestorCopy(Tables& tables, TableState& table) {
 
 void ReconcileCascadeGroups(Tables& tables) {
   ReconcileAncestors(tables);
-  for (const std::vector<TableName>& group : StaleGroups(tables)) {
-    for (const TableName& name : group)
+  // Only a change to one of its tables can have left a group stale in part.
+  std::set<TableName> seen;
+  for (const TableName& updated : tables.index().TakeUpdated()) {
+    if (tables.stale_count() == 0 || seen.contains(updated) || tables.FindFollowed(updated) == nullptr) continue;
+    const std::vector<TableName> group = GroupOf(tables, updated);
+    seen.insert(group.begin(), group.end());
+    const auto is_stale = [&](const TableName& name) { return tables.Find(name)->phase == TablePhase::kStale; };
+    if (std::ranges::none_of(group, is_stale)) continue;
+    for (const TableName& name : group) {
       tables.MarkStale(name, "foreign key actions link it with a table that is copied");
+    }
   }
 }
 
-std::vector<std::vector<TableName>> StaleGroups(Tables& tables) {
-  return tables.stale_count() == 0 ? std::vector<std::vector<TableName>>() : GroupsWithStale(tables);
+std::vector<TableName> GroupOf(Tables& tables, const TableName& name) {
+  std::set<TableName> group{name};
+  for (std::vector<TableName> open{name}; !open.empty();) {
+    const TableName member = std::move(open.back());
+    open.pop_back();
+    std::vector<TableName> neighbours = ParentsOf(*tables.Find(member));
+    for (TableName& child : tables.index().ChildrenOf(member)) {
+      if (std::ranges::count(ParentsOf(*tables.Find(child)), member) != 0) neighbours.push_back(std::move(child));
+    }
+    for (TableName& neighbour : neighbours) {
+      if (tables.FindFollowed(neighbour) != nullptr && group.insert(neighbour).second)
+        open.push_back(std::move(neighbour));
+    }
+  }
+  return {group.begin(), group.end()};
 }
 
 }  // namespace binlogsync::loader

@@ -13,7 +13,7 @@ void ReconcileCascadeGroups(Tables& tables);
 // Drops the keys that were kept of an ancestor, and gives it back any table that it had when it was selected.
 void DropAncestorCopy(Tables& tables, TableState& table);
 
-// The stale tables, in their groups. Each group is sorted.
-std::vector<std::vector<TableName>> StaleGroups(Tables& tables);
+// A followed table and those linked with it, sorted.
+std::vector<TableName> GroupOf(Tables& tables, const TableName& name);
 
 }  // namespace binlogsync::loader

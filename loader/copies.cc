@@ -17,6 +17,9 @@ namespace {
 // Each takes locks on several relations, of which a transaction can hold only so many.
 constexpr std::size_t kMostPublishedAtOnce = 100;
 
+// Each turn of the loader looks at them all. Those that have failed do not count, or they could hold up the rest.
+constexpr std::size_t kMostCopiesAtOnce = 100;
+
 // How often a one-shot run tries a step of a copy.
 constexpr unsigned kTriesAfterRefusal = 3;
 constexpr unsigned kTriesInOutage = 9;
@@ -98,26 +101,51 @@ void Copies::Schedule(const StreamCursor& stream) {
   }
   for (const TableName& name : no_longer_stale) Cancel(name);
 
-  const std::vector<std::vector<TableName>> groups = StaleGroups(tables_);
-  for (const std::vector<TableName>& group : groups) {
-    const Copy* copy = CopyOf(group.front());
-    if (copy != nullptr && std::ranges::includes(copy->state.names, group)) continue;
-    for (const TableName& name : group) Cancel(name);
+  std::set<TableName> seen;
+  std::vector<TableName> regrouped;
+  for (const auto& [name, id] : copy_ids_) {
+    if (seen.contains(name)) continue;
+    const std::vector<TableName> group = GroupOf(tables_, name);
+    seen.insert(group.begin(), group.end());
+    if (!std::ranges::includes(copies_.at(id).state.names, group))
+      std::ranges::copy(group, std::back_inserter(regrouped));
   }
-  for (const std::vector<TableName>& group : groups) {
-    if (CopyOf(group.front()) != nullptr) continue;
-    const std::string id = RandomName();
-    snapshot::CopyRequest request{.names = group, .least = stream.applied()};
-    unsigned failures = 0;
-    for (const TableName& name : group) {
-      copy_ids_[name] = id;
-      request.must_be_exact = request.must_be_exact || must_be_exact_.contains(name);
-      if (const auto failed = failures_.find(name); failed != failures_.end())
-        failures = std::max(failures, failed->second);
-      progress_.rows_expected += tables_.Find(name)->estimated_rows;
-    }
-    copies_[id].state = {.names = group, .from = {stream.segment, stream.at}};
-    copier_.Request(id, std::move(request), failures);
+  for (const TableName& name : regrouped) Cancel(name);
+
+  auto untroubled = static_cast<std::size_t>(
+      std::ranges::count_if(copies_, [](const auto& entry) { return !entry.second.has_failed; }));
+  for (const TableName& name : tables_.index().stale()) {
+    if (copy_ids_.contains(name)) continue;
+    if (untroubled >= kMostCopiesAtOnce) return ExpectRowsOfWaiting();
+    untroubled += Request(GroupOf(tables_, name), stream).has_failed ? 0 : 1;
+  }
+  expected_ahead_.clear();
+}
+
+const Copies::Copy& Copies::Request(const std::vector<TableName>& group, const StreamCursor& stream) {
+  const std::string id = RandomName();
+  snapshot::CopyRequest request{.names = group, .least = stream.applied()};
+  unsigned failures = 0;
+  for (const TableName& name : group) {
+    copy_ids_[name] = id;
+    request.must_be_exact = request.must_be_exact || must_be_exact_.contains(name);
+    if (const auto failed = failures_.find(name); failed != failures_.end())
+      failures = std::max(failures, failed->second);
+    if (expected_ahead_.erase(name) == 0) progress_.rows_expected += tables_.Find(name)->estimated_rows;
+  }
+  Copy& copy = copies_[id];
+  copy.state = {.names = group, .from = {stream.segment, stream.at}};
+  copy.has_failed = failures > 0;
+  copier_.Request(id, std::move(request), failures);
+  return copy;
+}
+
+void Copies::ExpectRowsOfWaiting() {
+  if (!expected_ahead_.empty()) return;
+  for (const TableName& name : tables_.index().stale()) {
+    if (copy_ids_.contains(name)) continue;
+    expected_ahead_.insert(name);
+    progress_.rows_expected += tables_.Find(name)->estimated_rows;
   }
 }
 
@@ -186,6 +214,7 @@ void Copies::ReportFailure(const std::string& id, const Error& error, unsigned f
     log::Write(IsTransient(error.code()) ? log::Level::kWarning : log::Level::kError,
                fmt::format("loader: [{}] {}", ToString(error.code()), error.Describe()));
   }
+  copies_.at(id).has_failed = true;
   NoteCopyFailed(copies_.at(id).state.names, error);
   tables_.target().Put(kErrorRecords, id, error.Describe());
 }

@@ -70,10 +70,13 @@ class Copies {
     std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
     unsigned refusals = 0;  // Of its rows, when they were to replace the table's.
     std::chrono::steady_clock::time_point next_try;
+    bool has_failed = false;
   };
 
   void Resume(const std::string& id, CopyState state);
   void Schedule(const StreamCursor& stream);
+  const Copy& Request(const std::vector<TableName>& group, const StreamCursor& stream);
+  void ExpectRowsOfWaiting();
   void TakePlan(Copy& copy, snapshot::CopyPlan plan);
   void Prepare(const std::string& id, Copy& copy);
   void TakeFailure(const std::string& id, const snapshot::CopyFailed& failure);
@@ -93,6 +96,7 @@ class Copies {
   CopyProgress& progress_;
   std::map<std::string, Copy> copies_;
   std::map<TableName, std::string> copy_ids_;
+  std::set<TableName> expected_ahead_;  // They wait for a copy, and the progress counts their rows already.
   std::set<TableName> must_be_exact_;
   std::map<TableName, unsigned> failures_;
   std::chrono::steady_clock::time_point next_confirmation_;

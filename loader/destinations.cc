@@ -12,6 +12,10 @@
 namespace binlogsync::loader {
 namespace {
 
+constexpr std::size_t kBytesPerOpenTable = 4096;
+constexpr std::size_t kBytesPerOpenColumn = 1024;
+constexpr std::size_t kMostOpenBytes = std::size_t{32} << 20;
+
 void Want(batch::LinkedTable& table, std::uint32_t place) {
   const auto at = std::ranges::lower_bound(table.wanted, place);
   if (at == table.wanted.end() || *at != place) table.wanted.insert(at, place);
@@ -152,8 +156,11 @@ Destination* Destinations::Open(const TableName& name) {
   return group.front();
 }
 
+bool Destinations::is_crowded() const { return opened_bytes_ > kMostOpenBytes; }
+
 Destination& Destinations::OpenAlone(const TableName& name) {
   const Route& route = routes_.at(name);
+  opened_bytes_ += kBytesPerOpenTable + kBytesPerOpenColumn * route.layout->columns.size();
   Target& target = tables_.target();
   if (!with_rejected_rows_) with_rejected_rows_ = target.rejects().Tables();
   if (!tables_.reject_policy().is_careful && !with_rejected_rows_->contains(name)) {

@@ -50,6 +50,8 @@ class Destinations {
   // The tables in which foreign key actions could not be followed, and why.
   [[nodiscard]] const std::map<TableName, std::string>& outdated() const { return outdated_; }
 
+  [[nodiscard]] bool is_crowded() const;
+
   [[nodiscard]] batch::Arena& arena() { return arena_; }
   [[nodiscard]] std::map<TableName, Destination>& opened() { return opened_; }
 
@@ -66,6 +68,7 @@ class Destinations {
   std::vector<const Destination*> careful_;
   batch::Arena arena_;
   std::map<TableName, Destination> opened_;
+  std::size_t opened_bytes_ = 0;  // Roughly what they hold when idle.
   std::list<batch::Link> links_;
   std::map<TableName, std::string> outdated_;
 };

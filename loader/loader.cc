@@ -282,9 +282,10 @@ class Loader {
 
   staging::Filter WantedFilter() {
     staging::Filter filter{tables_.config().source.selection};
-    for (const auto& [name, table] : tables_.all()) {
+    for (const TableName& name : tables_.index().unselected()) {
+      const TableState& table = *tables_.Find(name);
       const bool is_users = table.phase == TablePhase::kRetired && table.target;
-      if (!is_users && !tables_.IsSelected(name)) filter.also.push_back(name);
+      if (!is_users) filter.also.push_back(name);
     }
     return filter;
   }

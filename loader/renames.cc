@@ -23,7 +23,13 @@ Arrivals NetArrivals(const schema::TablesRenamed& renamed) {
 
 // Gives the definitions their new names, and has foreign keys follow their parents.
 void RenameDefinitions(Tables& tables, const schema::TablesRenamed& renamed) {
-  for (auto& [name, table] : tables.all()) {
+  std::set<TableName> concerned;
+  for (const auto& [from, to] : renamed.steps) {
+    if (tables.Find(from) != nullptr) concerned.insert(from);
+    for (TableName& child : tables.index().ChildrenOf(from)) concerned.insert(std::move(child));
+  }
+  for (const TableName& name : concerned) {
+    TableState& table = *tables.Find(name);
     if (!table.definition) continue;
     const std::vector<ForeignKey> keys = table.definition->foreign_keys;
     for (const auto& [from, to] : renamed.steps) schema::FollowRename(*table.definition, from, to);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/model/buffers.h"
 #include "common/model/cells.h"
 #include "common/model/json_patch.h"
 #include "common/schema/catalog.h"
@@ -145,17 +146,24 @@ bool RowApplier::Apply(const TableShape& shape, const RowChanges& changes, const
   }
   // A table with no key is read at one position even where the rest of its group is not.
   destination->net.set_converging(converging_ && !route.layout->key.empty());
-  if (std::exchange(destination->written_in, transaction_number_) != transaction_number_) ++tables_written_;
+  if (std::exchange(destination->written_in, transaction_number_) != transaction_number_) {
+    locks_taken_ += 2 + route.layout->indexes.size() + route.layout->lookups.size();
+  }
 
   if (destinations_.has_careful_writers()) destinations_.MoveTo(*destination, transaction, binlog_);
 
   before_.resize(shape.columns.size());
   after_.resize(shape.columns.size());
   for (Cursor in(changes.images); !in.empty();) {
+    const std::size_t bytes_left = in.rest().size();
     if (changes.operation != RowOperation::kInsert && !ReadImage(in, before_) && !LogsKey(*route.layout, before_)) {
       GiveUp(*destination, Unfollowable::Kind::kIncomplete, "a row image lacks the columns that identify its row");
     }
     is_whole_ = changes.operation == RowOperation::kDelete || ReadImage(in, after_);
+    encoded_before_.clear();
+    encoded_after_.clear();
+    MakeRoomIfLarge(encoded_before_, bytes_left - in.rest().size());
+    MakeRoomIfLarge(encoded_after_, bytes_left - in.rest().size());
     std::optional<RowOperation> operation = changes.operation;
     if (const std::optional<std::uint32_t> end = route.definition->row_end) {
       operation = OnCurrentRows(changes.operation, before_.at(*end), after_.at(*end));
@@ -167,6 +175,9 @@ bool RowApplier::Apply(const TableShape& shape, const RowChanges& changes, const
       GiveUp(*destination, Unfollowable::Kind::kIncomplete, error.what());
     }
   }
+  Recycle(encoded_before_);
+  Recycle(encoded_after_);
+  documents_.clear();
   if (cascades_.full()) cascades_.Resolve();
   return true;
 }
@@ -175,8 +186,6 @@ void RowApplier::ApplyRow(Destination& destination, RowOperation operation, bool
   const Layout& layout = *destination.route.layout;
   RowEncoder& encoder = destination.writer->encoder();
   ++destination.rows_counted[static_cast<std::size_t>(operation)];
-  encoded_before_.clear();
-  encoded_after_.clear();
   if (operation != RowOperation::kDelete) {
     if (!is_whole_) operation == RowOperation::kInsert ? CompleteInsert(destination) : CompleteUpdate(destination);
     const std::size_t had_altered = destination.altered.size();
@@ -195,7 +204,7 @@ void RowApplier::ApplyRow(Destination& destination, RowOperation operation, bool
     }
   }
   if (destination.careful != nullptr) destination.Note(encoded_before_, encoded_after_, destinations_.arena());
-  if (!destination.linked) return destination.Add(encoded_before_, encoded_after_);
+  if (!destination.linked) return destination.Add(Lent(encoded_before_), Lent(encoded_after_));
 
   // MySQL 9.6 logs a row that its own cascade reaches once more afterwards, as it was. Only a key finds it then.
   if (!unlogged_cascades && operation == RowOperation::kDelete && layout.key.empty() &&
@@ -209,6 +218,12 @@ void RowApplier::ApplyRow(Destination& destination, RowOperation operation, bool
   if (may_cascade && converging_) GiveUp(destination, Unfollowable::Kind::kInexactCopy, "a foreign key action ran");
   if (cascades_.holds_changes() && operation != RowOperation::kInsert && IsKeylessWithJson(layout)) cascades_.Resolve();
   cascades_.Add(*destination.linked, encoded_before_, encoded_after_, may_cascade);
+}
+
+// A large row moves to the arena, which would otherwise hold a second copy.
+std::string_view RowApplier::Lent(std::string& encoded) {
+  return encoded.size() > kLargeBytes ? destinations_.arena().Adopt(std::exchange(encoded, {}))
+                                      : std::string_view(encoded);
 }
 
 void RowApplier::CompleteInsert(const Destination& destination) {
@@ -298,7 +313,7 @@ void RowApplier::Flush() {
 
 void RowApplier::EndTransaction() {
   ++transaction_number_;
-  tables_written_ = 0;
+  locks_taken_ = 0;
 }
 
 }  // namespace binlogsync::loader

@@ -39,13 +39,17 @@ class RowApplier {
   // The tables that need a copy because of what was flushed, and why.
   [[nodiscard]] const std::map<TableName, std::string>& outdated() const { return destinations_.outdated(); }
 
-  // Of tables since the last call of EndTransaction.
-  [[nodiscard]] std::size_t tables_written() const { return tables_written_; }
+  // Whether so many tables are open that their memory should be given back.
+  [[nodiscard]] bool is_crowded() const { return destinations_.is_crowded(); }
+
+  // In the target, since the last call of EndTransaction.
+  [[nodiscard]] std::size_t locks_taken() const { return locks_taken_; }
   void EndTransaction();
 
  private:
   Destination* DestinationOf(const TableShape& shape);
   void ApplyRow(Destination& destination, RowOperation operation, bool unlogged_cascades);
+  std::string_view Lent(std::string& encoded);
   void CompleteInsert(const Destination& destination);
   void CompleteUpdate(Destination& destination);
   std::string CurrentCell(Destination& destination, std::uint32_t place);
@@ -58,7 +62,7 @@ class RowApplier {
   batch::Cascades cascades_;
   std::vector<std::optional<Destination*>> by_slot_;
   std::uint64_t transaction_number_ = 1;
-  std::size_t tables_written_ = 0;
+  std::size_t locks_taken_ = 0;
 
   // Of the row at hand.
   bool converging_ = false;

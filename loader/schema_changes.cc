@@ -13,6 +13,9 @@
 namespace binlogsync::loader {
 namespace {
 
+// Each takes about eight of the target's locks.
+constexpr std::size_t kMostDropsAtOnce = 200;
+
 // Applies each kind of schema::Effect.
 class EffectFollower {
  public:
@@ -166,6 +169,12 @@ class EffectFollower {
 
   void Drop(const TableName& name) {
     copies_.Cancel(name);
+    // Its copy will find it gone, and drop it in a later transaction.
+    if (++drops_ > kMostDropsAtOnce && tables_.config().target.on_drop == OnDrop::kDrop && tables_.IsSelected(name)) {
+      tables_.Find(name)->definition.reset();
+      tables_.MarkStale(name, "it was dropped along with many others");
+      return tables_.Save(*tables_.Find(name));
+    }
     tables_.Drop(name);
     // A table that stayed for this replacement will not get it.
     const TableState* waiting = tables_.Find(ShadowedTable(name).value_or(TableName()));
@@ -224,7 +233,8 @@ class EffectFollower {
   }
 
   void RenameReferencedColumns(const Table& before, const schema::TableAltered& altered) {
-    for (auto& [name, child] : tables_.all()) {
+    for (const TableName& name : tables_.index().ChildrenOf(before.name)) {
+      TableState& child = *tables_.Find(name);
       if (!child.definition || name == before.name) continue;
       bool changed = false;
       for (ForeignKey& key : child.definition->foreign_keys) {
@@ -245,6 +255,7 @@ class EffectFollower {
   Copies& copies_;
   const Statement& statement_;
   const TransactionId& transaction_;
+  std::size_t drops_ = 0;
 };
 
 }  // namespace
@@ -268,13 +279,7 @@ void FollowStatement(Tables& tables, Copies& copies, const Statement& statement,
             mysql::Connection source = tables.ConnectToSource();
             return snapshot::ConvertZone(source, local, from, to);
           },
-      .is_parent =
-          [&](const TableName& name) {
-            return std::ranges::any_of(tables.all(), [&](const auto& entry) {
-              const std::optional<Table>& child = entry.second.definition;
-              return child && std::ranges::count(child->foreign_keys, name, &ForeignKey::parent) != 0;
-            });
-          }};
+      .is_parent = [&](const TableName& name) { return !tables.index().ChildrenOf(name).empty(); }};
   EffectFollower follower(tables, copies, statement, transaction);
   for (const schema::Effect& effect : schema::Interpret(statement, catalog)) {
     if (!in_overlap || !FollowInOverlap(tables, copies, effect, statement, transaction)) std::visit(follower, effect);

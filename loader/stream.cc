@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "common/model/buffers.h"
 #include "common/monitor/tracker.h"
 #include "common/mysql/history.h"
 #include "common/mysql/hosts.h"
@@ -14,9 +15,6 @@ namespace binlogsync::loader {
 namespace {
 
 constexpr std::size_t kFetchBytes = std::size_t{2} << 20;
-
-// Each table takes a few of the target's locks, which all its sessions share.
-constexpr std::size_t kMostTablesInBatch = 500;
 
 // Rows that cancel out or are passed over fill no batch, but the checkpoint must still move.
 constexpr std::size_t kMostBatchesOfRecords = 8;
@@ -59,7 +57,8 @@ bool StartsWithStatement(const staging::Segment& segment) {
 Stream::Outcome Stream::ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std::int64_t last, const Position* until,
                                    const std::stop_token& stop) {
   if (fetched_epoch_ != epoch || (!fetched_.empty() && fetched_.front().number != cursor.segment + 1)) fetched_.clear();
-  const std::size_t batch_bytes = tables_.target().batching().bytes;
+  const Batching batching = tables_.target().batching();
+  const std::size_t batch_bytes = batching.bytes;
   const std::int64_t first = cursor.segment;
   std::size_t record_bytes = 0;
   bool is_full = false;
@@ -86,7 +85,7 @@ Stream::Outcome Stream::ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std
       cursor.applied_ahead = *until;
       break;
     }
-    const staging::Segment segment = std::move(fetched_.front());
+    staging::Segment segment = std::move(fetched_.front());
     fetched_.pop_front();
     ApplySegment(segment, cursor, nullptr);
     cursor.segment = segment.number;
@@ -94,22 +93,29 @@ Stream::Outcome Stream::ApplyBatch(std::int64_t epoch, StreamCursor& cursor, std
     if (cursor.applied_ahead && cursor.at.position.Includes(*cursor.applied_ahead)) cursor.applied_ahead.reset();
     in_transaction = !segment.ends_transaction;
     record_bytes += segment.records.size();
+    Recycle(segment.records);
 
     const bool must_send = applier_ && applier_->gathered_bytes() >= batch_bytes;
     is_full = is_full || must_send || changed_tables_ || record_bytes >= kMostBatchesOfRecords * batch_bytes ||
-              (applier_ && applier_->tables_written() >= kMostTablesInBatch);
+              (applier_ && (applier_->locks_taken() >= batching.locks || applier_->is_crowded()));
     if (must_send && in_transaction) {
-      applier_->Flush();
+      Flush();
       tables_.target().Send();
     }
   }
   if (applier_) {
-    applier_->Flush();
+    Flush();
     applier_->EndTransaction();
-    if (!applier_->outdated().empty()) CloseApplier();
+    if (!applier_->outdated().empty() || applier_->is_crowded()) CloseApplier();
   }
   if (cursor.segment == first && !is_cut) return Outcome::kNothing;
   return is_full ? Outcome::kMore : Outcome::kDrained;
+}
+
+void Stream::Flush() {
+  const bool has_large_row = applier_->gathered_bytes() >= tables_.target().batching().bytes + kLargeBytes;
+  applier_->Flush();
+  if (has_large_row) tables_.target().Settle();  // So that it is gone before the next is fetched.
 }
 
 bool Stream::Refill(std::int64_t epoch, std::int64_t after) {

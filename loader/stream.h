@@ -29,6 +29,7 @@ class Stream {
                      const std::stop_token& stop);
 
  private:
+  void Flush();
   bool Refill(std::int64_t epoch, std::int64_t after);
   void ApplySegment(const staging::Segment& segment, const StreamCursor& cursor, const Position* until);
   void RequireOneHistory(const Position& staged, const Position& applied);

@@ -50,7 +50,7 @@ Tables::Tables(const Config& config, Target& target)
       default_engine_(target.Load(kSourceRecords)["default_engine"]) {
   for (const auto& [record, stored] : target.Load(kTableRecords)) {
     TableState table = ParseTableState(stored);
-    if (table.phase == TablePhase::kStale) stale_.insert(table.name);
+    index_.Update(table);
     tables_.emplace(TableName(table.name), std::move(table));
   }
   for (const auto& [name, stored] : target.Load(kCollationRecords)) folds_.emplace(name, CollationFold::Parse(stored));
@@ -85,18 +85,14 @@ TableState& Tables::Ensure(const TableName& name) {
 
 void Tables::Save(const TableState& table) {
   ++revision_;
-  if (table.phase == TablePhase::kStale) {
-    stale_.insert(table.name);
-  } else {
-    stale_.erase(table.name);
-  }
+  index_.Update(table);
   target_.Put(kTableRecords, RecordName(table.name), Serialize(table));
 }
 
 void Tables::Erase(const TableName& name) {
   ++revision_;
   target_.Erase(kTableRecords, RecordName(name));
-  stale_.erase(name);
+  index_.Remove(name);
   tables_.erase(TableName(name));
 }
 
@@ -126,7 +122,8 @@ Layout Tables::WantedLayout(const Table& definition) {
     return layout;
   }
   std::vector<const Table*> all;
-  for (const auto& [name, other] : tables_) {
+  for (const TableName& child : index_.ChildrenOf(definition.name)) {
+    const TableState& other = tables_.at(child);
     if (other.definition && other.phase != TablePhase::kRetired) all.push_back(&*other.definition);
   }
   Layout layout = Scratch(AncestorLayout(config_, definition, all), "ancestor");

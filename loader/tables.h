@@ -7,6 +7,7 @@
 #include "common/config/config.h"
 #include "common/mysql/connection.h"
 #include "loader/state.h"
+#include "loader/table_index.h"
 #include "loader/telemetry.h"
 #include "target/careful_writer.h"
 
@@ -35,7 +36,10 @@ class Tables {
   // Null for a retired table too.
   [[nodiscard]] TableState* FindFollowed(const TableName& name);
   [[nodiscard]] bool IsSelected(const TableName& name) const { return config_.source.selection.Contains(name); }
-  [[nodiscard]] std::uint64_t stale_count() const { return stale_.size(); }
+  [[nodiscard]] std::uint64_t stale_count() const { return index_.stale().size(); }
+
+  // Of the tables as they were last saved.
+  [[nodiscard]] TableIndex& index() { return index_; }
 
   // Counts the changes to any table's state, for those who derive something from it.
   [[nodiscard]] std::uint64_t revision() const { return revision_; }
@@ -96,7 +100,7 @@ class Tables {
   const StreamCursor* stream_ = nullptr;
   RejectPolicy reject_policy_{config_.target.reject_limit};
   std::map<TableName, TableState> tables_;
-  std::set<TableName> stale_;
+  TableIndex index_{config_.source.selection};
   std::map<std::string, std::string> database_collations_;
   std::string default_engine_;
   std::map<std::string, CollationFold> folds_;

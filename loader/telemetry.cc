@@ -1,6 +1,7 @@
 #include "loader/telemetry.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "common/monitor/tracker.h"
@@ -19,6 +20,8 @@ constexpr metrics::Metric kBatchSeconds{"binlogsync_batch_duration_seconds",
 constexpr std::chrono::seconds kFailureStands{40};
 constexpr std::chrono::seconds kRejectedCountLasts{1};
 constexpr std::size_t kMostCopiesShown = 100;
+constexpr std::chrono::microseconds kPausePerTableShown{200};
+constexpr std::size_t kMostSeriesOfGoneTables = 200;
 
 monitor::Tracker& LoaderTracker() { return monitor::Tracker::Of(vitals::Stage::kLoader); }
 
@@ -29,6 +32,17 @@ std::uint64_t DriftOf(const std::map<std::string, std::string>& records, const s
 
 std::uint64_t RowsCopiedOf(const std::string& table) {
   return metrics::Value(metrics::kCopiedRows, {{"table", table}});
+}
+
+// A few stay, so that a table's last counts are likely to be scraped.
+void ForgetCountsOfGoneTables(const std::vector<monitor::TableReport>& reports) {
+  std::unordered_set<std::string_view> names;
+  for (const monitor::TableReport& table : reports) names.insert(table.name);
+  for (const metrics::Metric* counter :
+       {&metrics::kRows, &metrics::kCopiedRows, &metrics::kAlteredValues, &metrics::kRejectedRows}) {
+    metrics::Prune(
+        *counter, "table", [&](const std::string& name) { return !names.contains(name); }, kMostSeriesOfGoneTables);
+  }
 }
 
 int Calmness(const monitor::TableReport& table) {
@@ -66,13 +80,16 @@ void Board::SetTables(std::vector<monitor::TableReport> tables) {
   overview_.tables = tables_.size();
   overview_.drift_rows = 0;
   overview_.rejected_rows.clear();
+  // Notes last as long as their table waits for a copy.
+  auto progress = std::exchange(progress_, {});
+  auto failures = std::exchange(failures_, {});
   for (const monitor::TableReport& table : tables_) {
     ++overview_.tables_by_state[table.state];
     overview_.drift_rows += table.drift_rows;
     if (table.rejected_rows > 0) overview_.rejected_rows[table.name] = table.rejected_rows;
-    if (table.state != table_state::kStreaming) continue;
-    progress_.erase(table.name);
-    failures_.erase(table.name);
+    if (table.state == table_state::kStreaming) continue;
+    progress_.insert(progress.extract(table.name));
+    failures_.insert(failures.extract(table.name));
   }
 }
 
@@ -189,17 +206,20 @@ bool Telemetry::CountRejected(Tables& tables) {
 }
 
 void Telemetry::Publish(Tables& tables, const Copies& copies) {
-  const bool has_new_drift = StoreDrift(tables.target());
-  const bool has_new_rejected = CountRejected(tables);
+  const monitor::Clock::time_point now = monitor::Clock::now();
+  if (StoreDrift(tables.target())) shown_revision_.reset();
+  if (CountRejected(tables)) shown_revision_.reset();
   const std::uint64_t revision = tables.revision() + copies.revision();
-  if (std::exchange(shown_revision_, revision) == revision && copies.empty() && !has_new_drift && !has_new_rejected)
-    return;
+  if ((shown_revision_ == revision && copies.empty()) || now < next_showing_) return;
+  shown_revision_ = revision;
+  next_showing_ = now + kPausePerTableShown * std::ssize(tables.all());
   std::vector<monitor::TableReport> reports;
   for (const auto& [name, table] : tables.all()) {
     if (table.phase == TablePhase::kRetired) continue;
     reports.push_back(ReportOf(table, *drift_, rejected_));
     if (table.phase == TablePhase::kStale) reports.back().state = copies.StateOf(name);
   }
+  ForgetCountsOfGoneTables(reports);
   Board::Get().SetTables(std::move(reports));
 }
 

@@ -104,6 +104,7 @@ class Telemetry {
   std::map<TableName, std::uint64_t> rejected_;
   std::optional<monitor::Clock::time_point> rejected_counted_at_;
   std::optional<std::uint64_t> shown_revision_;
+  monitor::Clock::time_point next_showing_;
 };
 
 // For the board, as a copy starts or resumes.

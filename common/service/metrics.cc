@@ -14,7 +14,7 @@ namespace {
 
 struct Store {
   prometheus::Registry registry;
-  std::mutex totals_mutex;
+  std::mutex mutex;  // For `totals`, and so that no series is removed while it is in use.
   std::map<std::string_view, std::uint64_t> totals;  // Kept apart, so that asking is cheap with many tables.
 };
 
@@ -31,8 +31,8 @@ prometheus::Family<prometheus::Counter>& FamilyOf(const Metric& counter) {
 }  // namespace
 
 void Count(const Metric& counter, const Labels& labels, std::uint64_t amount) {
+  const std::lock_guard lock(TheStore().mutex);
   FamilyOf(counter).Add(labels).Increment(static_cast<double>(amount));
-  const std::lock_guard lock(TheStore().totals_mutex);
   TheStore().totals[counter.name] += amount;
 }
 
@@ -44,11 +44,12 @@ void Observe(const Metric& histogram, double seconds) {
 }
 
 std::uint64_t Value(const Metric& counter, const Labels& labels) {
+  const std::lock_guard lock(TheStore().mutex);
   return static_cast<std::uint64_t>(FamilyOf(counter).Add(labels).Value());
 }
 
 std::uint64_t Total(const Metric& counter) {
-  const std::lock_guard lock(TheStore().totals_mutex);
+  const std::lock_guard lock(TheStore().mutex);
   return TheStore().totals[counter.name];
 }
 
@@ -61,6 +62,23 @@ std::map<std::string, std::uint64_t> TotalsBy(const Metric& counter, const std::
     }
   }
   return totals;
+}
+
+void Prune(const Metric& counter, const std::string& label, const std::function<bool(const std::string&)>& is_gone,
+           std::size_t most) {
+  prometheus::Family<prometheus::Counter>& all = FamilyOf(counter);
+  std::vector<Labels> gone;
+  for (const prometheus::MetricFamily& family : all.Collect()) {
+    for (const prometheus::ClientMetric& series : family.metric) {
+      const auto found = std::ranges::find(series.label, label, &prometheus::ClientMetric::Label::name);
+      if (found == series.label.end() || !is_gone(found->value)) continue;
+      Labels& labels = gone.emplace_back();
+      for (const auto& [name, value] : series.label) labels[name] = value;
+    }
+  }
+  if (gone.size() <= most) return;
+  const std::lock_guard lock(TheStore().mutex);
+  for (const Labels& labels : gone) all.Remove(&all.Add(labels));
 }
 
 void Tally::Add(const Metric& counter, Labels labels, std::uint64_t amount) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -34,6 +35,11 @@ void Observe(const Metric& histogram, double seconds);
 std::uint64_t Value(const Metric& counter, const Labels& labels);
 std::uint64_t Total(const Metric& counter);
 std::map<std::string, std::uint64_t> TotalsBy(const Metric& counter, const std::string& label);
+
+// Removes the series for which `is_gone` holds of that label's value, once there are more than `most`. Total keeps
+// them.
+void Prune(const Metric& counter, const std::string& label, const std::function<bool(const std::string&)>& is_gone,
+           std::size_t most);
 
 // Counts that hold only if a transaction commits, so that a batch which is tried again counts once. Not thread-safe.
 class Tally {

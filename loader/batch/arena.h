@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <list>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,6 +16,7 @@ class Arena {
   // The copy lives until Clear.
   std::string_view Keep(std::string_view bytes) {
     if (bytes.size() > room_) {
+      if (IsAdopted(bytes)) return bytes;
       room_ = std::max(bytes.size(), kBlockBytes);
       next_ = blocks_.emplace_back(std::make_unique_for_overwrite<char[]>(room_)).get();  // NOLINT(*-avoid-c-arrays)
     }
@@ -22,6 +25,12 @@ class Arena {
     room_ -= bytes.size();
     bytes_ += bytes.size();
     return kept;
+  }
+
+  // Takes a large row over, so that Keep need not copy it.
+  std::string_view Adopt(std::string row) {
+    bytes_ += row.size();
+    return adopted_.emplace_back(std::move(row));
   }
 
   // Counts memory that is held elsewhere for as long.
@@ -34,6 +43,11 @@ class Arena {
  private:
   static constexpr std::size_t kBlockBytes = std::size_t{64} << 10;
 
+  [[nodiscard]] bool IsAdopted(std::string_view bytes) const {
+    return std::ranges::any_of(adopted_, [&](const std::string& row) { return row.data() == bytes.data(); });
+  }
+
+  std::list<std::string> adopted_;
   std::vector<std::unique_ptr<char[]>> blocks_;  // NOLINT(*-avoid-c-arrays)
   char* next_ = nullptr;
   std::size_t room_ = 0;
