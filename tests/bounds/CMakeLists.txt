@@ -1,2 +1,2 @@
-binlogsync_test(bounds_test test_support)
+binlogsync_test(bounds_test binlog test_support)
 binlogsync_needs_programs(bounds_test)

@@ -4,13 +4,16 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <random>
 #include <sstream>
+#include <utility>
+
+#include "common/model/bytes.h"
 
 namespace binlogsync::test {
 namespace {
 
-constexpr std::uint64_t kPromisedBytes = 128 * kMegabyte;
-// How many times over each daemon may hold the largest row, beyond that.
+// How many times over each daemon may hold the largest row.
 constexpr std::uint64_t kPromisedRows = 4;
 
 // Ten times the work may take this many times as long: caches and a busy machine blur the measurement, while
@@ -66,6 +69,13 @@ std::string ForEach(std::uint64_t count, std::string_view pattern) {
   return text;
 }
 
+std::string SetNoise() {
+  std::mt19937_64 random(1);
+  std::string noise;
+  while (noise.size() < kMegabyte) AppendBigEndian(noise, random(), 8);
+  return "SET @noise = x'" + ToHex(noise) + "';";
+}
+
 Rig::Rig(Flavour flavour)
     : source(BoundsSource(flavour)),
       postgres(BoundsPostgres()),
@@ -94,6 +104,12 @@ Rig::~Rig() {
   }
 }
 
+mysql::Connection Rig::ConnectToSource() const {
+  mysql::Connection connection(source.root());
+  connection.Query("USE " + database);
+  return connection;
+}
+
 std::string Rig::Target(const std::string& script) {
   return postgres.Run(fmt::format("SET search_path = {}; {}", database, script), target);
 }
@@ -105,6 +121,12 @@ std::uint64_t Rig::StagingBytes() const {
 Outcome Rig::Get(std::string_view path) const {
   return RunCommand({.words = {"curl", "--silent", "--fail", "--noproxy", "*", "--max-time", "60",
                                fmt::format("http://127.0.0.1:{}{}", http_port, path)}});
+}
+
+void Rig::Tighten() {
+  settings.target.emplace_back("batch_size: 1MB");
+  pipeline.Configure(settings);
+  most_bytes_ = 60 * kMegabyte;
 }
 
 void Rig::Wait() {
@@ -132,7 +154,7 @@ void Rig::Measure(const std::string& step, Daemon daemon, std::uint64_t largest_
   cpu_seconds[name] = CpuSince(process, usage);
   fmt::print("  {:<32} {:7.2f} CPU s, peak {:4} MB\n", name, cpu_seconds[name], usage.peak_bytes / kMegabyte);
   std::fflush(stdout);
-  EXPECT_LT(usage.peak_bytes, kPromisedBytes + kPromisedRows * largest_row) << name;
+  EXPECT_LT(usage.peak_bytes, most_bytes_ + kPromisedRows * largest_row) << name;
   std::ofstream(fmt::format("/proc/{}/clear_refs", process)) << "5";  // Starts the peak afresh.
 }
 
@@ -162,13 +184,16 @@ void Rig::ExpectEqual(const std::string& table, const std::string& columns, cons
                       const std::string& source_table, const std::string& source_setup) {
   const std::string hash =
       fmt::format("left(md5(concat_ws('|', {}{})), 12)", columns, bytes.empty() ? "" : ", md5(" + bytes + ")");
-  EXPECT_EQ(Target(fmt::format("SELECT concat(count(*), ' ', coalesce(sum(('x' || {})::bit(48)::bigint), 0)) FROM {}",
-                               hash, table)),
-            Source(source_setup +
-                   fmt::format("SELECT concat(count(*), ' ', coalesce(sum(cast(conv({}, 16, 10) AS UNSIGNED)), 0)) "
-                               "FROM {}",
-                               hash, source_table.empty() ? table : source_table)))
-      << table;
+  // On connections, since a command-line client is given only a few minutes.
+  mysql::Connection connection = ConnectToSource();
+  if (!source_setup.empty()) connection.Query(source_setup);
+  const std::string wanted = connection.QueryValue(
+      fmt::format("SELECT concat(count(*), ' ', coalesce(sum(cast(conv({}, 16, 10) AS UNSIGNED)), 0)) FROM {}", hash,
+                  source_table.empty() ? table : source_table));
+  const postgres::Result found = postgres.Connect(target).Execute(fmt::format(
+      "SET search_path = {}; SELECT concat(count(*), ' ', coalesce(sum(('x' || {})::bit(48)::bigint), 0)) FROM {}",
+      database, hash, table));
+  EXPECT_EQ(found.Text(0, 0), wanted) << table;
 }
 
 void AtEachSize(std::uint64_t quick, std::uint64_t full, const std::function<void(Rig&, std::uint64_t)>& scenario,
@@ -176,6 +201,7 @@ void AtEachSize(std::uint64_t quick, std::uint64_t full, const std::function<voi
   const auto run = [&](std::uint64_t size) {
     fmt::print("size {}\n", size);
     Rig rig(flavour);
+    if (!IsLongForm()) rig.Tighten();
     scenario(rig, size);
     return rig.cpu_seconds;
   };

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/mysql/connection.h"
 #include "tests/support/pipeline.h"
 #include "tests/support/servers.h"
 
@@ -36,6 +37,9 @@ std::string NameOf(Daemon daemon);
 // `pattern` once for each number below `count`.
 std::string ForEach(std::uint64_t count, std::string_view pattern);
 
+// SQL that sets @noise to a megabyte that does not compress.
+std::string SetNoise();
+
 // A new source database, staging and target, on servers with default limits, and a pipeline between them.
 class Rig {
  public:
@@ -45,11 +49,15 @@ class Rig {
   ~Rig();
 
   std::string Source(std::string_view script) { return source.Run(script, database); }
+  [[nodiscard]] mysql::Connection ConnectToSource() const;
   // Unqualified names are in the schema that the tables go to.
   std::string Target(const std::string& script);
   [[nodiscard]] std::uint64_t StagingBytes() const;
   // What the loader serves at `path`.
   [[nodiscard]] Outcome Get(std::string_view path) const;
+
+  // Makes batches small and the bound on memory tight, so that a small input can show growth.
+  void Tighten();
 
   // Until the target holds all that the source has, however long the pipeline works on it.
   void Wait();
@@ -78,6 +86,7 @@ class Rig {
   void MeasureTarget(const std::string& step);
   double CpuSince(pid_t process, const Usage& now);
 
+  std::uint64_t most_bytes_ = 128 * kMegabyte;
   std::map<pid_t, double> cpu_measured_;
 };
 

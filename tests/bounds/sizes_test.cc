@@ -5,26 +5,16 @@
 
 #include <random>
 
-#include "common/model/bytes.h"
-#include "common/mysql/connection.h"
 #include "tests/bounds/rig.h"
 
 namespace binlogsync::test {
 namespace {
 
 constexpr std::uint64_t kFullRows = 10'000'000;
-constexpr std::uint64_t kQuickRows = 100'000;
+constexpr std::uint64_t kQuickRows = 40'000;
 
-// For a column that brings the quick size to 150 MB.
-int WidthFor(std::uint64_t rows) { return !IsLongForm() ? 150'000'000 / rows : 20; }
-
-// Sets @noise to a megabyte that does not compress.
-std::string SetNoise() {
-  std::mt19937_64 random(1);
-  std::string noise;
-  while (noise.size() < kMegabyte) AppendBigEndian(noise, random(), 8);
-  return "SET @noise = x'" + ToHex(noise) + "';";
-}
+// Of a column that brings the quick size to 60 MB.
+int WidthFor(std::uint64_t rows) { return IsLongForm() ? 20 : static_cast<int>(60'000'000 / rows); }
 
 void StartEmpty(Rig& rig, const std::string& tables) {
   rig.Source(tables);
@@ -54,7 +44,7 @@ TEST(Bounds, KeylessTransaction) {
   AtEachSize(kQuickRows, kFullRows, [](Rig& rig, std::uint64_t rows) { LargeTransactions(rig, rows, ""); });
 }
 
-// MySQL logs it as one event, here of 150 MB or more.
+// MySQL logs it as one event, as large as its rows.
 TEST(Bounds, CompressedTransaction) {
   SKIP_UNLESS_INSTALLED(Flavour::kMySql84);
   const auto scenario = [](Rig& rig, std::uint64_t rows) {
@@ -68,7 +58,7 @@ TEST(Bounds, CompressedTransaction) {
     rig.Measure("insert");
     rig.ExpectEqual("t", "id", "noise");
   };
-  AtEachSize(150'000, kFullRows, scenario, Flavour::kMySql84);
+  AtEachSize(60'000, kFullRows, scenario, Flavour::kMySql84);
 }
 
 // To spare the disk, the source's table is emptied behind the binlog's back, and its rows are made again to compare.
@@ -78,12 +68,12 @@ void Backlog(Rig& rig, std::uint64_t megabytes) {
       "SELECT seq AS id, substring(@noise, 1 + seq * 70001 % 980000, 65536) AS noise FROM seq_{}_to_{}";
   StartEmpty(rig, "CREATE TABLE t (id INT PRIMARY KEY, noise MEDIUMBLOB) ENGINE MyISAM");
   rig.pipeline.Kill(Daemon::kLoader);
-  std::string script = SetNoise();
+  mysql::Connection source = rig.ConnectToSource();
+  source.Query(SetNoise());
   for (std::uint64_t at = 0; at < megabytes * kRowsPerMegabyte; at += kRowsPerMegabyte) {
-    script += "INSERT INTO t " + fmt::format(kRows, at + 1, at + kRowsPerMegabyte) +
-              "; SET sql_log_bin = 0; TRUNCATE t; SET sql_log_bin = 1;";
+    source.Query("INSERT INTO t " + fmt::format(kRows, at + 1, at + kRowsPerMegabyte));
+    for (const char* sql : {"SET sql_log_bin = 0", "TRUNCATE t", "SET sql_log_bin = 1"}) source.Query(sql);
   }
-  rig.Source(script);
   const std::string staged = "SELECT count(*) FROM binlogsync.staging_pipelines WHERE checkpoint LIKE '%\"{}\"%'";
   const std::string gtid = rig.Source("SELECT @@gtid_binlog_pos");
   ASSERT_TRUE(Eventually([&] { return rig.postgres.Run(fmt::format(fmt::runtime(staged), gtid), rig.staging) == "1"; },
@@ -99,7 +89,18 @@ void Backlog(Rig& rig, std::uint64_t megabytes) {
   rig.ExpectEqual("t", "id", "noise", "(" + fmt::format(kRows, 1, megabytes * kRowsPerMegabyte) + ") made", SetNoise());
 }
 
-TEST(Bounds, Backlog) { AtEachSize(200, 10'240, Backlog); }
+TEST(Bounds, Backlog) { AtEachSize(80, 10'240, Backlog); }
+
+// Of t0, t1 and so on, as many at a time as there are locks for.
+void ExpectTablesEqual(Rig& rig, std::uint64_t tables, const std::string& columns) {
+  for (std::uint64_t first = 0; first < tables; first += 100) {
+    std::string rows;
+    for (std::uint64_t table = first; table < std::min(first + 100, tables); ++table) {
+      rows += fmt::format("{0}SELECT {1} AS origin, {2} FROM t{1}", rows.empty() ? "" : " UNION ALL ", table, columns);
+    }
+    rig.ExpectEqual("(" + rows + ") united", "origin, " + columns);
+  }
+}
 
 void ManyTables(Rig& rig, std::uint64_t tables) {
   rig.Source(ForEach(tables,
@@ -131,8 +132,7 @@ void ManyTables(Rig& rig, std::uint64_t tables) {
   EXPECT_EQ(metrics.status, 0);
   EXPECT_LT(metrics.output.size(), 32768 + 500 * tables);
   rig.Measure("status and metrics");
-  const Outcome verified = rig.pipeline.Run({"verify"});
-  EXPECT_EQ(verified.status, 0) << verified.output.substr(0, 2000);
+  ExpectTablesEqual(rig, tables, "id, n, note, extra");
 
   rig.Source(fmt::format("DROP DATABASE {0}; CREATE DATABASE {0}", rig.database));
   rig.Measure("drop all at once");
@@ -140,15 +140,14 @@ void ManyTables(Rig& rig, std::uint64_t tables) {
   EXPECT_EQ(rig.pipeline.Log().find("shared memory"), std::string::npos);
 }
 
-TEST(Bounds, ManyTables) { AtEachSize(420, 5'000, ManyTables); }
+TEST(Bounds, ManyTables) { AtEachSize(220, 5'000, ManyTables); }
 
 // Small transactions, each in a table picked at random.
 void SpreadBacklog(Rig& rig, std::uint64_t changes) {
   const std::uint64_t tables = IsLongForm() ? 2'000 : 20;
   StartEmpty(rig, ForEach(tables, "CREATE TABLE t{} (id INT PRIMARY KEY, n INT, note VARCHAR(40)) ENGINE MEMORY;"));
   rig.pipeline.Stop();
-  mysql::Connection source(rig.source.root());
-  source.Query("USE " + rig.database);
+  mysql::Connection source = rig.ConnectToSource();
   std::mt19937 random(1);
   for (std::uint64_t change = 0; change < changes; ++change) {
     source.Query(fmt::format("INSERT INTO t{} VALUES ({}, {}, 'note') ON DUPLICATE KEY UPDATE n = n + 1",
@@ -156,14 +155,13 @@ void SpreadBacklog(Rig& rig, std::uint64_t changes) {
   }
   rig.pipeline.Start();
   rig.Measure("drain");
-  for (const std::uint64_t table : {std::uint64_t{0}, tables - 1})
-    rig.ExpectEqual(fmt::format("t{}", table), "id, n, note");
+  ExpectTablesEqual(rig, tables, "id, n, note");
 }
 
 TEST(Bounds, SpreadBacklog) { AtEachSize(2'000, 200'000, SpreadBacklog); }
 
 void ManyColumns(Rig& rig, std::uint64_t columns) {
-  const std::uint64_t rows = !IsLongForm() ? 3'000 : 20'000;
+  const std::uint64_t rows = !IsLongForm() ? 1'500 : 20'000;
   const std::string names = "id" + ForEach(columns - 1, ", c{}");
   const std::string insert = fmt::format("INSERT INTO t SELECT seq + @from{} FROM seq_1_to_{};",
                                          ForEach(columns - 1, ", nullif(seq % 97, {})"), rows);
@@ -207,13 +205,13 @@ void LargeValue(Rig& rig, std::uint64_t megabytes, const std::string& type, std:
 }
 
 TEST(Bounds, LargeBlob) {
-  AtEachSize(64, 256, [](Rig& rig, std::uint64_t size) {
+  AtEachSize(24, 256, [](Rig& rig, std::uint64_t size) {
     LargeValue(rig, size, "LONGBLOB", "PRIMARY KEY", "repeat(@noise, {})");
   });
 }
 
 TEST(Bounds, LargeTextWithNoKey) {
-  AtEachSize(64, 256, [](Rig& rig, std::uint64_t size) {
+  AtEachSize(24, 256, [](Rig& rig, std::uint64_t size) {
     LargeValue(rig, size, "LONGTEXT", "", "repeat(concat('é', left(hex(@noise), 1048574)), {})");
   });
 }

@@ -7,7 +7,6 @@
 #include <random>
 #include <thread>
 
-#include "common/mysql/connection.h"
 #include "tests/bounds/rig.h"
 #include "tests/support/oracle.h"
 
@@ -24,8 +23,7 @@ using Sample = std::map<std::string, std::uint64_t>;
 
 class Soak {
  public:
-  explicit Soak(Rig& rig) : rig_(rig), source_(rig.source.root()) {
-    source_.Query("USE " + rig.database);
+  explicit Soak(Rig& rig) : rig_(rig), source_(rig.ConnectToSource()) {
     rig.Source(
         "CREATE TABLE parent (id INT PRIMARY KEY, note TEXT); CREATE TABLE keyless (n INT, at DATETIME);"
         "CREATE TABLE child (id INT PRIMARY KEY, parent INT, FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE "
