@@ -52,7 +52,7 @@ std::optional<std::string_view> StoredText(const sql::ActualColumn& column, std:
   if (column.charset.empty()) return bytes;
   if (bytes.starts_with(sql::kRawText)) return bytes.substr(1);
   if (column.charset == "utf8mb4") return bytes;
-  const text::Charset& charset = text::Charset::Named(column.charset);
+  const text::Charset& charset = sql::CharsetOf(column);
   if (charset.extends_ascii() && text::IsAsciiWithoutNul(bytes)) return bytes;
   scratch.clear();
   return charset.AppendFromUtf8(bytes, scratch) ? std::nullopt : std::optional<std::string_view>(scratch);

@@ -243,7 +243,7 @@ void AppendRead(const ActualColumn& column, std::string_view field, std::string&
     case Form::kDateTime:
     case Form::kTime: return AppendTemporal(column, field, row);
     case Form::kText:
-      if (!column.charset.empty()) return AppendStoredText(text::Charset::Named(column.charset), field, row);
+      if (!column.charset.empty()) return AppendStoredText(CharsetOf(column), field, row);
       return AppendCell(row, column.drops_trailing_spaces ? field.substr(0, field.find_last_not_of(' ') + 1) : field);
     case Form::kBytes:
     case Form::kGeometry:
@@ -251,6 +251,12 @@ void AppendRead(const ActualColumn& column, std::string_view field, std::string&
       SealCell(row.append(field).append(std::max<std::size_t>(column.padded_to, field.size()) - field.size(), '\0'),
                start);
   }
+}
+
+const text::Charset& CharsetOf(const ActualColumn& column) {
+  thread_local const text::Charset* last = nullptr;
+  if (last == nullptr || last->name() != column.charset) last = &text::Charset::Named(column.charset);
+  return *last;
 }
 
 std::int64_t IntegerOf(std::string_view bytes) { return static_cast<std::int64_t>(Cursor(bytes).BigEndian(8)); }

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "common/model/layout.h"
+#include "common/text/charset.h"
 #include "target/row_encoder.h"
 #include "target/sql/catalog.h"
 
@@ -16,6 +17,9 @@ std::unique_ptr<RowEncoder> MakeRowEncoder(const Layout& layout, std::span<const
 // Appends the cell for a value that was read from `column` and is not NULL: numbers and dates as the server prints
 // them, floats with all their digits, text in UTF-8 or as stored in the column's `charset`, and bytes as they are.
 void AppendRead(const ActualColumn& column, std::string_view field, std::string& row);
+
+// Of a column that has one. Cheap enough to call for each value.
+const text::Charset& CharsetOf(const ActualColumn& column);
 
 // The number in the bytes of a cell.
 std::int64_t IntegerOf(std::string_view bytes);

@@ -25,6 +25,22 @@ struct TargetKind {
   [[nodiscard]] std::vector<std::string> Settings() const;
 };
 
+// An empty place for one pipeline's tables, in a target that does not speak PostgreSQL's protocol.
+class Site {
+ public:
+  virtual ~Site() = default;
+
+  // For the `target` section of a config: its url, and further lines.
+  [[nodiscard]] virtual std::string Url() const = 0;
+  [[nodiscard]] virtual std::vector<std::string> Settings() const { return {}; }
+
+  // Runs statements in which unqualified names are those of the pipeline's tables. Returns rows as TargetServer::Run.
+  virtual std::string Run(const std::string& script) = 0;
+
+  // The first difference from a source database. Empty if there is none.
+  virtual std::string DifferenceFrom(MySqlServer& source, const std::string& database) = 0;
+};
+
 void PrintTo(const TargetKind& kind, std::ostream* out);
 
 #define SKIP_UNLESS_AVAILABLE(kind) \

@@ -1,4 +1,7 @@
 // What every target does with rows and schema changes, in every form of table, through the real programs.
+//
+// A kind of database joins with a Site (tests/support/targets.h), a Form that opens it, and that Form in the list at
+// the end of the suite Contract. What a test asks of the target is plain SQL.
 
 #include "tests/target/forms.h"
 
@@ -60,14 +63,14 @@ TEST_P(Contract, KeysAndIndexedColumnsChangeInPlace) {
   AddSetting("indexes: true");
   Source(kMakeT);
   ASSERT_EQ(Differs(), "");
-  Target("CREATE INDEX mine ON t (k, lower(name))");
+  Target(site ? "CREATE INDEX mine ON t (k, name)" : "CREATE INDEX mine ON t (k, lower(name))");
   EXPECT_EQ(
       DiffersAfter(
           "ALTER TABLE t MODIFY id BIGINT, MODIFY k BIGINT, MODIFY name VARCHAR(30), ADD n INT NOT NULL DEFAULT 4;" +
           std::string(kChangeT)),
       "");
   EXPECT_EQ(Described("t"), GetParam().described);
-  EXPECT_EQ(Target("SELECT count(*) FROM pg_indexes WHERE indexname = 'mine'"), "1");
+  EXPECT_THROW(Target("CREATE INDEX mine ON t (k)"), std::exception) << "the user's index is gone";
   EXPECT_EQ(DiffersAfter("UPDATE t SET n = id; ALTER TABLE t DROP PRIMARY KEY, ADD PRIMARY KEY (n);"
                          "UPDATE t SET id = 1 WHERE n < 99; ALTER TABLE t DROP id; DELETE FROM t WHERE n < 9"),
             "");
@@ -84,21 +87,22 @@ TEST_P(Contract, CopiesAndSwapsKeepTheFormAndTheViews) {
       "LIMIT 1;"
       "RENAME TABLE t TO old, ghost TO t; DELETE FROM old WHERE id < 50; DELETE FROM t LIMIT 1; DROP TABLE old";
   for (const bool has_view : {false, true}) {
-    if (has_view) Target("CREATE VIEW public.seen AS SELECT id FROM t");
+    if (has_view) Target("CREATE VIEW seen AS SELECT id FROM t");
     Target("DELETE FROM t WHERE id > 500");
     EXPECT_EQ(pipeline->Run({"resync", "t"}).status, 0);
     EXPECT_EQ(Differs(), "");
     EXPECT_EQ(DiffersAfter(swap), "");
     EXPECT_EQ(Described("t"), GetParam().described);
   }
-  EXPECT_EQ(Target("SELECT count(*) FROM public.seen"), "300");
+  EXPECT_EQ(Target("SELECT count(*) FROM seen"), "300");
+  if (site) return;
   EXPECT_EQ(Target("SELECT count(*) FROM pg_tables WHERE tablename ~ '^(copy|renaming|moving)_'"), "0");
 }
 
 TEST_P(Contract, AUsersTableIsAdoptedWithItsOwnColumns) {
   AddSetting("existing: adopt");
   Source(kMakeT);
-  Target("CREATE TABLE t (note text DEFAULT 'new', id bigint, k int, day date, f real, name text) " +
+  Target("CREATE TABLE t (note varchar(9) DEFAULT 'new', id bigint, k int, day date, f real, name text) " +
          GetParam().users_ddl + "; INSERT INTO t (note, id) VALUES ('old', 1), ('old', 101), ('gone', 5000)");
   pipeline->CatchUp();
   Target("DELETE FROM t WHERE id = 102");  // Drift, which the row's next change heals.
@@ -106,12 +110,41 @@ TEST_P(Contract, AUsersTableIsAdoptedWithItsOwnColumns) {
   pipeline->CatchUp();
   EXPECT_EQ(Target("SELECT id FROM t WHERE note <> 'new' ORDER BY id"), "2\n101");
   EXPECT_EQ(Described("t"), GetParam().described);
-  Target("ALTER TABLE t DROP note");
+  Target("ALTER TABLE t DROP COLUMN note");
   EXPECT_EQ(Target("SELECT concat_ws(' ', id, k, name) FROM t ORDER BY id"),
             source().Run("SELECT CONCAT_WS(' ', id, k, name) FROM t ORDER BY id", database));
 }
 
-TEST_P(Contract, KeysThatASubstitutionMergesStopTheStreamAndTheCopy) {
+TEST_P(Contract, VerifyFindsADifferenceAndStatusAndCheckAnswer) {
+  Source(kMakeT);
+  Outcome outcome = pipeline->Run({"check"});
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_EQ(pipeline->Run({"snapshot", "--ddl-only"}).status, 0);
+  EXPECT_EQ(Target("SELECT count(*) FROM t"), "0");
+  ASSERT_EQ(Differs(), "");
+  outcome = pipeline->Run({"verify"});
+  EXPECT_EQ(outcome.status, 0) << outcome.output;
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "streaming", pipeline->Run({"status"}).output);
+  Target("UPDATE t SET name = 'other' WHERE id = 77");
+  outcome = pipeline->Run({"verify"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "(77)", outcome.output);
+}
+
+TEST_P(Contract, ATableOfTheUsersWithRowsIsLeftAlone) {
+  Source(kMakeT);
+  Target("CREATE TABLE t (id int, k int, day date, f real, name text); INSERT INTO t (id) VALUES (7)");
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "did not create it", pipeline->Run({"run", "--until-caught-up"}).output);
+  EXPECT_EQ(Target("SELECT id FROM t"), "7");
+}
+
+INSTANTIATE_FOR_FORMS(Contract, kOnPostgres, kHeap, kColumns, kRandomRows, kReplicated, kByOtherColumn, kPartitioned,
+                      OnMySql(Flavour::kMariaDb), OnMySql(Flavour::kMySql84));
+
+// For targets that cannot hold every value.
+using Substitutes = FormFixture;
+
+TEST_P(Substitutes, KeysThatASubstitutionMergesStopTheStreamAndTheCopy) {
   Source(
       "CREATE TABLE t (day DATE PRIMARY KEY, k INT); CREATE TABLE texts (name VARCHAR(9) PRIMARY KEY);"
       "INSERT INTO t VALUES ('2017-00-00', 1); INSERT INTO texts VALUES ('a\\0b')");
@@ -134,7 +167,7 @@ TEST_P(Contract, KeysThatASubstitutionMergesStopTheStreamAndTheCopy) {
   stops_at("t");
 }
 
-TEST_P(Contract, KeysThatAnEmptyLabelMergesStopTheStreamAndTheCopy) {
+TEST_P(Substitutes, KeysThatAnEmptyLabelMergesStopTheStreamAndTheCopy) {
   Source("CREATE TABLE e (label ENUM('a', '') PRIMARY KEY); INSERT INTO e VALUES (2)");
   pipeline->CatchUp();
   Source("INSERT IGNORE INTO e VALUES ('invalid')");
@@ -143,7 +176,8 @@ TEST_P(Contract, KeysThatAnEmptyLabelMergesStopTheStreamAndTheCopy) {
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "key_collision", pipeline->Run({"run", "--until-caught-up"}).output);
 }
 
-INSTANTIATE_FOR_FORMS(Contract, kOnPostgres, kHeap, kColumns, kRandomRows, kReplicated, kByOtherColumn, kPartitioned);
+INSTANTIATE_FOR_FORMS(Substitutes, kOnPostgres, kHeap, kColumns, kRandomRows, kReplicated, kByOtherColumn,
+                      kPartitioned);
 
 using WithColumnSettings = FormFixture;
 

@@ -2,8 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
+#include <memory>
 #include <optional>
 
+#include "tests/support/mysql_target.h"
 #include "tests/support/oracle.h"
 #include "tests/support/pipeline.h"
 #include "tests/support/targets.h"
@@ -18,6 +21,8 @@ struct Form {
   std::string for_t;      // That section of table `t`.
   std::string users_ddl;  // How a user would ask for it in CREATE TABLE.
   std::string described;  // What Described gives for `t`.
+  // For a target that is neither PostgreSQL nor Greenplum. It gives null if that is not installed.
+  std::function<std::unique_ptr<Site>()> open_site;
 };
 
 inline void PrintTo(const Form& form, std::ostream* out) { *out << form.name; }
@@ -49,6 +54,12 @@ inline const Form kPartitioned{
     "EVERY (interval '1 month'), DEFAULT PARTITION rest)",
     "h|DISTRIBUTED BY (id)|3"};
 
+inline Form OnMySql(Flavour flavour) {
+  return {.name = TestName(flavour), .open_site = [flavour] {
+            return IsInstalled(flavour) ? std::make_unique<MySqlSite>(SharedMySqlTarget(flavour)) : nullptr;
+          }};
+}
+
 #define INSTANTIATE_FOR_FORMS(Suite, ...) \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::Values(__VA_ARGS__), [](const auto& each) { return each.param.name; })
 
@@ -59,8 +70,11 @@ class FormFixture : public testing::TestWithParam<Form> {
     const Form& form = GetParam();
     SKIP_UNLESS_AVAILABLE(form.kind);
     database = source().CreateDatabase();
-    target = server().CreateDatabase();
-    settings = {source().Url(database), server().Url(target), SharedPostgres().Url(SharedPostgres().CreateDatabase())};
+    if (form.open_site && !(site = form.open_site())) GTEST_SKIP() << form.name << " is not installed";
+    if (!site) target = server().CreateDatabase();
+    settings = {source().Url(database), site ? site->Url() : server().Url(target),
+                SharedPostgres().Url(SharedPostgres().CreateDatabase())};
+    if (site) settings.target = site->Settings();
     if (form.kind.is_greenplum()) {
       settings.target = {"greenplum: {storage: " + form.kind.storage + form.for_all + "}"};
       settings.top_level = {"tables: {t: {greenplum: {" + form.for_t + "}}}"};
@@ -75,6 +89,7 @@ class FormFixture : public testing::TestWithParam<Form> {
 
   // Unqualified names are in the schema that the tables go to.
   std::string Target(const std::string& script) {
+    if (site) return site->Run(script);
     return server().Run("CREATE SCHEMA IF NOT EXISTS " + database + "; SET search_path = " + database + "; " + script,
                         target);
   }
@@ -87,7 +102,7 @@ class FormFixture : public testing::TestWithParam<Form> {
   // What differs once the pipeline has caught up.
   std::string Differs() {
     pipeline->CatchUp();
-    return Difference(source(), database, server(), target);
+    return site ? site->DifferenceFrom(source(), database) : Difference(source(), database, server(), target);
   }
 
   // The same for a script whose effects must arrive by the binlog alone.
@@ -109,7 +124,8 @@ class FormFixture : public testing::TestWithParam<Form> {
   }
 
   std::string database;
-  std::string target;
+  std::string target;  // The database in PostgreSQL or Greenplum.
+  std::unique_ptr<Site> site;
   PipelineSettings settings;
   std::optional<Pipeline> pipeline;
 };
