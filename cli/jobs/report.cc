@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "cli/printable.h"
+#include "common/service/printable.h"
 
 namespace binlogsync::jobs {
 
@@ -21,7 +21,7 @@ std::string ReportAsTable(const Report& report) {
     return fmt::format("{:{}}  {:12} {:>11} {:>11} {:>9} {:>8} {:>9}\n", name, width, cells...);
   };
   const auto line_of = [&](const std::string& name, const Outcome& outcome) {
-    return line(cli::Printable(name), outcome.status, outcome.rows_read, outcome.rows_written, outcome.rows_rejected,
+    return line(Printable(name), outcome.status, outcome.rows_read, outcome.rows_written, outcome.rows_rejected,
                 fmt::format("{:.1f}", static_cast<double>(outcome.milliseconds) / 1000), outcome.rows_per_second);
   };
   std::string text = line("TABLE", "STATUS", "READ", "WRITTEN", "REJECTED", "SECONDS", "ROWS/S");

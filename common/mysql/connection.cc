@@ -317,10 +317,13 @@ std::vector<Column> Connection::Describe(std::string_view sql) {
 }
 
 void Connection::StartDump(const DumpRequest& request) {
+  constexpr unsigned kStopAtTheEnd = 1;
   constexpr unsigned kSendAnnotations = 2;
+  // MySQL takes a dump with no server id that way by itself. MariaDB would keep its thread until the next event.
+  const unsigned flags = (request.server_id == 0 ? kStopAtTheEnd : 0) | (is_mariadb() ? kSendAnnotations : 0);
   state_->watch.SetProbe({});  // A dump has heartbeats.
   const deadlines::SocketWatch::Wait wait(state_->watch);
-  if (!library::StartDump(state_->handle.get(), request, is_mariadb() ? kSendAnnotations : 0)) state_->ThrowLast();
+  if (!library::StartDump(state_->handle.get(), request, flags)) state_->ThrowLast();
 }
 
 std::string_view Connection::NextEvent() {

@@ -135,6 +135,18 @@ TEST_P(Refusal, OfAReplicaThatDoesNotLogWhatItApplies) {
   Recover(AwaitRefusal("resync '*'"), silent);
 }
 
+// A reset is looked for by opening a dump.
+TEST_P(Refusal, LeavesNoDumpBehindOnAnIdleSource) {
+  first->Run("CREATE TABLE t (v INT)", "shop");
+  pipeline->CatchUp();
+  const auto dumps = [&] {
+    return std::stoi(first->Run("SELECT count(*) FROM information_schema.processlist WHERE command = 'Binlog Dump'"));
+  };
+  const int before = dumps();
+  for (int call = 0; call < 5; ++call) pipeline->Wait();
+  EXPECT_TRUE(Eventually([&] { return dumps() <= before; }, std::chrono::seconds(30)));
+}
+
 class RefusalOnMariadb : public Refusal {};
 INSTANTIATE_TEST_SUITE_P(On, RefusalOnMariadb, testing::Values(Flavour::kMariaDb));
 

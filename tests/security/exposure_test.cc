@@ -148,12 +148,12 @@ TEST_F(Exposure, ThePrivateStagingIsClosedAndNoProcessShowsAPassword) {
   WriteFile(folder / "c.yaml",
             fmt::format("state_directory: state\nsource: {{url: '{}'}}\ntarget: {{url: '{}'}}\n{}\n",
                         source.Url(database), postgres.Url(target, "cdc:b98765432109"), settings.top_level[1]));
+  const std::string program = PROGRAM_DIRECTORY "/binlogsync";
   const mode_t usual = umask(0);
-  Process run({.words = {PROGRAM_DIRECTORY "/binlogsync", "run", "-c", folder / "c.yaml"},
-               .output = folder / "log",
-               .signal_when_orphaned = SIGKILL});
+  Process run(
+      {.words = {program, "run", "-c", folder / "c.yaml"}, .output = folder / "log", .signal_when_orphaned = SIGKILL});
   umask(usual);
-  OutputOf({{PROGRAM_DIRECTORY "/binlogsync", "wait", "--timeout", "100", "-c", folder / "c.yaml"}});
+  OutputOf({{program, "wait", "--timeout", "100", "-c", folder / "c.yaml"}});
   ASSERT_TRUE(Eventually([&] { return std::filesystem::exists(state / "staging/server/data/.s.PGSQL.5432"); }));
 
   // Others may pass through the state directory, but into nothing that is in it.
@@ -222,7 +222,7 @@ TEST_F(Exposure, HostileNamesLabelsAndValuesStayData) {
   const std::string page = Get(loader_port, "/");
   for (const char* markup : {"<img", "innerHTML", "insertAdjacentHTML", "document.write"})
     EXPECT_EQ(LineWith(page, markup), "");
-  EXPECT_EQ(OutputOf({{"jq", "--join-output", ".status.tables[0].name"}}, Get(loader_port, "/status.json")),
+  EXPECT_EQ(OutputOf({{"jq", "--join-output", "[.status.tables[].name] | min"}}, Get(loader_port, "/status.json")),
             database + ".k" + hostile);
   root.Query("DROP DATABASE " + mysql::QuoteName(database));
 }
