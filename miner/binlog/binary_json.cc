@@ -37,7 +37,8 @@ constexpr int kDeepestJson = 200;
 
 class JsonPrinter {
  public:
-  JsonPrinter(std::string& out, std::uint32_t server_version) : out_(out), server_version_(server_version) {}
+  JsonPrinter(std::string& out, std::uint32_t server_version, std::size_t document_bytes)
+      : out_(out), server_version_(server_version), unspent_(document_bytes) {}
 
   void Print(JsonType type, std::string_view data, int depth) {
     Cursor in(data);
@@ -55,16 +56,23 @@ class JsonPrinter {
       case kInt64: return PrintInteger(static_cast<std::int64_t>(in.LittleEndian(8)));
       case kUint64: return PrintInteger(in.LittleEndian(8));
       case kDouble: return PrintDouble(std::bit_cast<double>(in.LittleEndian(8)));
-      case kString: return PrintString(in.Sized());
+      case kString: return PrintString(Spend(in.Sized()));
       case kOpaque: {
         const auto field_type = static_cast<FieldType>(in.Byte());
-        return PrintOpaque(field_type, in.Sized());
+        return PrintOpaque(field_type, Spend(in.Sized()));
       }
     }
     ThrowCorrupt("a JSON value is of no known type");
   }
 
  private:
+  // No two parts of a document share bytes. If they could, a few hundred bytes would print as terabytes.
+  std::string_view Spend(std::string_view bytes) {
+    if (bytes.size() > unspent_) ThrowCorrupt("parts of a JSON document overlap");
+    unspent_ -= bytes.size();
+    return bytes;
+  }
+
   // Count and size, a table of keys, a table of values, then the keys and values that those point to.
   void PrintContainer(std::string_view data, std::size_t width, bool is_object, int depth) {
     if (depth > kDeepestJson) ThrowCorrupt("a JSON document is nested too deeply");
@@ -73,7 +81,7 @@ class JsonPrinter {
     const std::string_view whole = Cursor(data).Take(in.LittleEndian(width));
     Cursor keys(in.Take(is_object ? count * (width + 2) : 0));
     Cursor values(in.Take(count * (width + 1)));
-    const std::size_t tables_size = data.size() - in.rest().size();
+    const std::size_t tables_size = Spend(data.substr(0, data.size() - in.rest().size())).size();
     const auto from = [&](std::size_t offset) {
       if (offset < tables_size || offset > whole.size()) ThrowCorrupt("a JSON document points outside itself");
       return whole.substr(offset);
@@ -84,7 +92,7 @@ class JsonPrinter {
       if (place > 0) out_ += ", ";
       if (is_object) {
         Cursor key(from(keys.LittleEndian(width)));
-        PrintString(key.Take(keys.LittleEndian(2)));
+        PrintString(Spend(key.Take(keys.LittleEndian(2))));
         out_ += ": ";
       }
       const auto type = static_cast<JsonType>(values.Byte());
@@ -184,6 +192,7 @@ class JsonPrinter {
 
   std::string& out_;
   std::uint32_t server_version_;
+  std::size_t unspent_;
   // One for the thread, because it allocates when a string first outgrows the buffer.
   static thread_local inline boost::json::serializer escaper_;
 };
@@ -196,7 +205,7 @@ void AppendJsonText(std::string& out, std::string_view binary, std::uint32_t ser
     out += "null";
     return;
   }
-  JsonPrinter(out, server_version).Print(static_cast<JsonType>(binary[0]), binary.substr(1), 0);
+  JsonPrinter(out, server_version, binary.size()).Print(static_cast<JsonType>(binary[0]), binary.substr(1), 0);
 }
 
 void AppendJsonPatch(std::string& out, std::string_view edits, std::uint32_t server_version, std::string& scratch) {
