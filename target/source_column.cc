@@ -67,9 +67,9 @@ void AppendMoment(const DateTime& at, const Column& column, std::string& out) {
 
 void AppendDuration(std::int64_t microseconds, std::uint32_t scale, std::string& out) {
   if (microseconds < 0) out.push_back('-');
-  const std::int64_t seconds = std::abs(microseconds) / 1'000'000;
+  const std::int64_t seconds = std::abs(microseconds / 1'000'000);
   AppendClock(seconds / 3600, static_cast<int>(seconds / 60 % 60), static_cast<int>(seconds % 60),
-              static_cast<int>(std::abs(microseconds) % 1'000'000), scale, out);
+              static_cast<int>(std::abs(microseconds % 1'000'000)), scale, out);
 }
 
 void AppendHexDigits(std::string_view bytes, std::string& out) {

@@ -21,7 +21,9 @@ class SourceColumn {
   [[nodiscard]] const Column& definition() const { return column_; }
 
   // Whether values of this column come in that kind.
-  [[nodiscard]] bool Accepts(ValueKind kind) const { return ((kinds_ >> static_cast<unsigned>(kind)) & 1U) != 0; }
+  [[nodiscard]] bool Accepts(ValueKind kind) const {
+    return kind <= ValueKind::kJsonPatch && ((kinds_ >> static_cast<unsigned>(kind)) & 1U) != 0;
+  }
 
   // Of an integer, BIT or YEAR. Where is_unsigned(), a negative result stands for 2^64 more.
   [[nodiscard]] std::int64_t Integer(const Value& value) const { return value.number & mask_; }

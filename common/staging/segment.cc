@@ -16,6 +16,11 @@ constexpr std::size_t kImagesSizeBytes = 4;
 constexpr std::size_t kMostPackedBytes = (std::size_t{1} << 30) - (1 << 20);
 constexpr std::size_t kMostImagesBytes = std::size_t{1000} << 20;  // They fit in that even if they do not compress.
 
+// No LZ4 block expands further, so a wrong size is caught before it is allocated.
+constexpr std::size_t kMostLz4Ratio = 255;
+// Far more than the tables of any one transaction. The loader keeps an array of this many.
+constexpr std::uint32_t kMostSlots = 1 << 20;
+
 // Stored: never change a number.
 enum class RecordTag : std::uint8_t { kTransactionStart = 1, kTableShape, kRowChanges, kStatement, kGap };
 
@@ -25,6 +30,16 @@ void AppendByte(std::string& out, T byte) {
 }
 
 std::uint32_t ReadSmall(Cursor& in) { return static_cast<std::uint32_t>(in.Varint()); }
+
+template <class Number>
+Number NotPast(Number last, std::uint64_t stored) {
+  if (stored > static_cast<std::uint64_t>(last)) {
+    throw Error(ErrorCode::kCorruptData, "a staged record holds an impossible number");
+  }
+  return static_cast<Number>(stored);
+}
+
+std::uint32_t ReadSlot(Cursor& in) { return NotPast(kMostSlots - 1, in.Varint()); }
 
 [[noreturn]] void ThrowTooLarge() {
   throw Error(ErrorCode::kUnsupportedEvent, "a statement is too large to stage: the limit is 1 GB after compression",
@@ -42,15 +57,16 @@ TransactionStart ReadTransactionStart(Cursor& in) {
 }
 
 TableShape ReadTableShape(Cursor& in) {
-  TableShape shape{ReadSmall(in), {std::string(in.Sized()), std::string(in.Sized())}};
+  TableShape shape{ReadSlot(in), {std::string(in.Sized()), std::string(in.Sized())}};
   for (std::uint64_t left = in.Varint(); left > 0; --left) {
-    shape.columns.push_back({static_cast<ColumnType>(in.Byte()), ReadSmall(in), ReadSmall(in)});
+    shape.columns.push_back({NotPast(ColumnType::kVector, in.Byte()), ReadSmall(in), ReadSmall(in)});
   }
   return shape;
 }
 
 RowChanges ReadRowChanges(Cursor& in) {
-  return {ReadSmall(in), static_cast<RowOperation>(in.Byte()), in.Byte() != 0, in.Take(in.BigEndian(kImagesSizeBytes))};
+  return {ReadSlot(in), NotPast(RowOperation::kDelete, in.Byte()), in.Byte() != 0,
+          in.Take(in.BigEndian(kImagesSizeBytes))};
 }
 
 Statement ReadStatement(Cursor& in) {
@@ -111,7 +127,9 @@ Segment UnpackSegment(std::int64_t number, std::string_view packed) {
   }
   Segment segment{number, in.Byte() != 0, ResumePoint::Parse(in.Sized()), ResumePoint::Parse(in.Sized())};
   const std::uint64_t size = in.Varint();
-  if (size > LZ4_MAX_INPUT_SIZE) throw damaged();
+  if (size > LZ4_MAX_INPUT_SIZE || size > kMostLz4Ratio * in.rest().size()) {
+    throw Error(ErrorCode::kCorruptData, fmt::format("staged segment {} claims an impossible size", number));
+  }
   segment.records.resize(size);
   if (LZ4_decompress_safe(in.rest().data(), segment.records.data(), static_cast<int>(in.rest().size()),
                           static_cast<int>(size)) != static_cast<int>(size)) {
