@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <span>
 
 #include "common/model/bytes.h"
@@ -12,13 +13,19 @@ struct InlineKeys {
   bool unique = false;
 };
 
-bool IsOneBracket(std::span<const Token* const> expression) {
-  int depth = 0;
-  for (std::size_t at = 0; at < expression.size(); ++at) {
-    depth += expression[at]->keyword == "(" ? 1 : expression[at]->keyword == ")" ? -1 : 0;
-    if (depth == 0) return at > 0 && at + 1 == expression.size();
+// Without the brackets that enclose all of it.
+std::span<const Token* const> Unbracketed(std::span<const Token* const> expression) {
+  std::size_t opening = 0;
+  while (opening < expression.size() && expression[opening]->keyword == "(") ++opening;
+  std::size_t end = expression.size();
+  while (end > opening && expression[end - 1]->keyword == ")") --end;
+  std::size_t depth = opening;
+  std::size_t enclosing = opening;
+  for (const Token* token : expression.subspan(opening, end - opening)) {
+    if (token->keyword == "(") ++depth;
+    if (token->keyword == ")") enclosing = std::min(enclosing, --depth);
   }
-  return false;
+  return expression.subspan(enclosing, expression.size() - 2 * enclosing);
 }
 
 // Evens out what a user's spelling and the server's most often differ in.
@@ -28,8 +35,7 @@ std::string ParseGeneration(Tokens& tokens) {
   const std::size_t end = tokens.place();
   std::vector<const Token*> all;
   for (tokens.Rewind(start); tokens.place() < end;) all.push_back(&tokens.Take());
-  std::span<const Token* const> expression(all);
-  while (IsOneBracket(expression)) expression = expression.subspan(1, expression.size() - 2);
+  const std::span<const Token* const> expression = Unbracketed(all);
   std::string form;
   const Token none;
   for (std::size_t at = 0; at < expression.size(); ++at) {

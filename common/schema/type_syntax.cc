@@ -64,6 +64,11 @@ constexpr auto kTypeNames = std::to_array<TypeName>({
     {"VECTOR", kVector, 2048},
 });
 
+// No server takes more. Values are shifted or padded to these sizes.
+std::uint32_t MostLength(ColumnType type) {
+  return type == kBit ? 64 : type == kChar || type == kBinary ? 0xFFFF : UINT32_MAX;
+}
+
 void ParseSizes(Tokens& tokens, ColumnSpec& spec) {
   constexpr std::uint32_t kMostFloatBits = 24;
   Column& column = spec.column;
@@ -92,6 +97,7 @@ void ParseSizes(Tokens& tokens, ColumnSpec& spec) {
       break;
     default: column.length = size;
   }
+  if (column.length > MostLength(column.type)) Unreadable("column " + column.name + " has an impossible size");
   const bool is_temporal = column.type == kDateTime || column.type == kTimestamp || column.type == kTime;
   if (column.scale > (is_temporal ? 6 : 38) || (column.type == kDecimal && column.scale > column.length)) {
     Unreadable("column " + column.name + " has an impossible scale");
