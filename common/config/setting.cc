@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <regex.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <numeric>
 #include <optional>
 #include <set>
+#include <sstream>
 
 #include "common/config/odbc_string.h"
 #include "common/config/urls.h"
@@ -58,6 +60,32 @@ std::optional<std::uint64_t> ParseSize(std::string_view text) {
   return std::nullopt;
 }
 
+// yaml-cpp takes a stray comma for an empty document and leaves it unread, so LoadAll would fill the memory.
+class StallCheck final : public YAML::EventHandler {
+ public:
+  static void Run(const std::string& yaml) {
+    std::istringstream text(yaml);
+    YAML::Parser parser(text);
+    for (StallCheck check; parser.HandleNextDocument(check);) {
+    }
+  }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(last_start_, mark.pos) == mark.pos) throw YAML::ParserException(mark, "a stray character");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+ private:
+  int last_start_ = -1;
+};
+
 std::string Verbatim(std::string_view text) { return std::string(text); }
 
 // A variable's value passes the parser of ODBC strings in this form, so that it stays one value whatever it holds.
@@ -96,6 +124,7 @@ Setting Setting::Parse(const std::string& yaml, const std::filesystem::path& fil
   whole.variables_ = std::make_shared<Variables>(std::move(variables));
   std::vector<YAML::Node> documents;
   try {
+    StallCheck::Run(yaml);
     documents = YAML::LoadAll(yaml);
   } catch (const YAML::Exception& error) {
     // What follows a colon in the library's message is a piece of the file.

@@ -20,8 +20,10 @@ constexpr std::array<std::string_view, 5> kRemarkStarts{";", "#", "--", "\u2013"
 
 std::string ReadSmallFile(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
-  std::string text(kMostFileBytes, '\0');
-  if (file) file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  std::string text;
+  for (std::array<char, 4096> piece{}; file && text.size() < kMostFileBytes;) {
+    text.append(piece.data(), static_cast<std::size_t>(file.read(piece.data(), piece.size()).gcount()));
+  }
   if (!file.eof()) {
     const char* remedy = !file && errno == EACCES
                              ? "use sudo, or let this user read it; the systemd units read as the group binlogsync"
@@ -29,7 +31,7 @@ std::string ReadSmallFile(const std::filesystem::path& path) {
     const std::string cause = file ? "it is too large" : std::generic_category().message(errno);
     throw Error(ErrorCode::kConfig, fmt::format("cannot read {}: {}", path.string(), cause), remedy);
   }
-  return text.substr(0, static_cast<std::size_t>(file.gcount()));
+  return text;
 }
 
 void TextLine::Refuse(std::string_view cause, const std::string& remedy) const {
