@@ -46,6 +46,18 @@ install_build_tools() {
   pkg-config --exists mysqlclient || install_packages libmariadb-dev
 }
 
+# Usage: build_with_sanitizer KIND FLAGS TARGET...
+# Builds into build/KIND, and sets `sanitized` to the words that such programs are started with.
+build_with_sanitizer() {
+  install_build_tools ccache libgtest-dev clang libclang-rt-dev llvm
+  CXX=clang++ cmake -B "build/$1" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None "-DCMAKE_CXX_FLAGS=$2" \
+    "-DBINLOGSYNC_SANITIZE=$1"
+  cmake --build "build/$1" --parallel "$(nproc)" --target "${@:3}"
+  # Clang 14's sanitizers crash at random where the kernel randomizes more than 28 bits of an address.
+  sanitized=(setarch --addr-no-randomize)
+  "${sanitized[@]}" true 2>/dev/null || sanitized=()
+}
+
 install_servers() { install_packages postgresql mariadb-server odbc-postgresql odbc-mariadb; }
 
 # Puts a MySQL flavour where the tests and benchmarks look for it. Fails if it cannot be had.

@@ -114,7 +114,8 @@ void CodeTable::Correct() {
     return parsed;
   };
   const auto accept = [&](char mark) { return at != end && *at == mark && ++at != nullptr; };
-  for (std::uint32_t next = 0; at != end; accept(' ')) {
+  std::uint32_t next = 0;
+  while (at != end) {
     const std::uint32_t first = number();
     const std::uint32_t last = accept('-') ? number() : first;
     if (accept('!')) {
@@ -125,6 +126,7 @@ void CodeTable::Correct() {
     } else {
       code_points_[next++] = static_cast<char16_t>(first);
     }
+    accept(' ');
   }
 }
 

@@ -7,6 +7,7 @@
 #include "common/postgres/connection.h"
 #include "common/program/staging_server.h"
 #include "common/service/retry.h"
+#include "tests/support/sanitizers.h"
 #include "tests/support/scratch.h"
 
 namespace binlogsync {
@@ -82,6 +83,16 @@ TEST(Program, HidesPasswordsAndEndsEvenWhenStuck) {
   EXPECT_TRUE(Holds(probe.ShownInProcessList(), "@127.0.0.1/shop"));
   EXPECT_FALSE(Holds(probe.ShownInProcessList(), "hunter2"));
   EXPECT_EQ(probe.EndBy(SIGINT), 1);
+}
+
+TEST(Program, EndsWithItsOutputFlushedAndNoExitHandlerRun) {
+  EXPECT_EQ(test::OutputOf({.words = {PROBE, "leave-handler", "--source", kSource, "--target", kTarget}}), "buffered");
+}
+
+TEST(Program, ReportsOfItsSanitizerReachTheTest) {
+  if (!test::HasSanitizer()) GTEST_SKIP() << "built without a sanitizer";
+  test::RunCommand({.words = {PROBE, "misbehave", "--source", kSource, "--target", kTarget}});
+  EXPECT_TRUE(Holds(test::TakeSanitizerReports(), "probe/main.cc"));
 }
 
 class Staging : public testing::Test {
