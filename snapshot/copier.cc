@@ -77,6 +77,7 @@ struct Copier::Worker {
 
 Copier::Copier(const Config& config, std::atomic<std::uint64_t>& rows_copied)
     : config_(config), rows_copied_(rows_copied) {
+  const std::lock_guard lock(mutex_);  // The first workers already count the others.
   while (workers_.size() < config.snapshot.workers) {
     Worker& worker = workers_.emplace_back();
     worker.thread = std::jthread([this, &worker](const std::stop_token& stop) { Work(worker, stop); });
