@@ -149,7 +149,7 @@ class LoggedSeeds final : public binlog::Store {
 
 // What the cases lack, or have only in large sizes.
 std::string RarerEvents(Flavour flavour) {
-  const std::string rows =
+  std::string rows =
       "CREATE TABLE t (id INT PRIMARY KEY, j JSON, t TEXT);"
       "INSERT INTO t VALUES (1, '{\"a\": [1, 2.5, {\"b c\": null}], \"\\\\u00e9\": [[], true], \"z\": \"long enough to "
       "make edits the smaller form of an update\"}', REPEAT('t', 300));"
