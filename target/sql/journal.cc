@@ -1,6 +1,7 @@
 #include "target/sql/journal.h"
 
 #include <algorithm>
+#include <atomic>
 #include <thread>
 
 #include "common/model/json.h"
@@ -23,6 +24,9 @@ namespace {
 
 constexpr const char* kUndoRecords = "chore unless committed";
 constexpr const char* kDueRecords = "chore";
+
+// The journals of this process that have their lock. The sessions of a job wait for each other however long it takes.
+std::atomic<int> locks_held_here = 0;
 
 void DoChore(Driver& driver, const Chore& chore) {
   const Dialect& dialect = driver.dialect();
@@ -52,7 +56,7 @@ void DoChore(Driver& driver, const Chore& chore) {
       Reshape(driver, chore.shape);
       driver.Run(CopyRowsSql(dialect, chore.shape, chore.other));
       return;
-    case Chore::Kind::kBuildIndexes: RunEdits(driver, table, IndexEdits(dialect, table, chore.shape.indexes));
+    case Chore::Kind::kBuildIndexes: BuildPlannedIndexes(driver, table, chore.shape.indexes);
   }
 }
 
@@ -71,6 +75,7 @@ void DoOrWarn(Driver& driver, const Chore& chore) {
 }  // namespace
 
 Journal::~Journal() {
+  if (lock_.is_held()) --locks_held_here;
   if (undoing_.empty()) return;
   try {
     session_.Rollback();
@@ -92,12 +97,13 @@ Driver& Journal::Locked() {
   if (lock_.is_held()) return driver;
   const vitals::Waiting waiting("the target");
   // The server goes on with the DDL of a loader that was killed.
-  for (auto waited = 0ms; !lock_.Try(driver); waited += 20ms) {
+  for (auto waited = 0ms; !lock_.Try(driver); waited += locks_held_here == 0 ? 20ms : 0ms) {
     if (waited == 10s) {
       throw Error(ErrorCode::kTargetUnavailable, "target: another session is still changing this pipeline's tables");
     }
     std::this_thread::sleep_for(20ms);
   }
+  ++locks_held_here;
   DoStoredChores();
   return driver;
 }
@@ -107,7 +113,13 @@ void Journal::Recover() {
   if (lock_.is_held() || (books_.Load(driver, kUndoRecords).empty() && books_.Load(driver, kDueRecords).empty()))
     return;
   log::Info("tidying up after a schema change that was cut short");
-  lock_.Release(Locked());
+  Locked();
+  Unlock();
+}
+
+void Journal::Unlock() {
+  --locks_held_here;
+  lock_.Release(*aside_);
 }
 
 void Journal::DoStoredChores() {
@@ -173,7 +185,7 @@ void Journal::Commit() {
   undoing_.clear();
   due_.clear();
   if (has_chores) DoStoredChores();
-  lock_.Release(*aside_);
+  Unlock();
 }
 
 }  // namespace binlogsync::sql

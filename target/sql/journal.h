@@ -73,6 +73,7 @@ class Journal {
 
   std::string NextName();
   void DoStoredChores();
+  void Unlock();
 
   Session& session_;
   Bookkeeping& books_;

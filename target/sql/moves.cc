@@ -23,10 +23,6 @@ std::optional<Place> Moves::WhereIs(const Place& place) const {
   return leaves || journal_.WillDrop(place) ? std::nullopt : std::optional(place);
 }
 
-bool Moves::IsOwn(const Place& place) const {
-  return HasOwnName(place.name) || SameName(place.schema, kBookkeepingSchema);
-}
-
 ActualTable Moves::Describe(const Place& place) {
   const std::optional<Place> now = WhereIs(place);
   return now ? journal_.Aside().Describe(*now) : ActualTable{place};
@@ -41,10 +37,10 @@ Place Moves::Create(ActualTable table) {
   Driver& driver = journal_.Locked();
   EnsureSchema(driver, table.place.schema);
   const Place wanted = table.place;
-  if (!IsOwn(wanted)) table.place = Spare(wanted.schema, "new_");
+  table.place = Spare(wanted.schema, "new_");
   journal_.UndoBy({{{Chore::Kind::kDropTable, table.place}}});
   RunScript(driver, driver.dialect().CreateTable(table));
-  if (table.place != wanted) pending_[wanted] = table.place;
+  pending_[wanted] = table.place;
   return table.place;
 }
 
@@ -74,7 +70,8 @@ void Moves::Drop(const Place& place) {
   const ActualTable table = Describe(place);
   pending_.erase(place);
   if (!table.exists()) return;
-  const Place doomed = IsOwn(table.place) ? table.place : Spare(table.place.schema, "old_");
+  // It frees its name at once if it can.
+  const Place doomed = session_.HasTouched(table.place) ? table.place : Spare(table.place.schema, "old_");
   if (doomed != table.place) pending_[doomed] = table.place;
   journal_.AfterCommit({Chore::Kind::kDropTable, doomed});
 }

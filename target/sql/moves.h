@@ -33,7 +33,6 @@ class Moves {
 
  private:
   [[nodiscard]] std::optional<Place> WhereIs(const Place& place) const;
-  [[nodiscard]] bool IsOwn(const Place& place) const;
   void Rename(const std::vector<std::pair<Place, Place>>& moves);
 
   Session& session_;

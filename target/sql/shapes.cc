@@ -179,12 +179,20 @@ std::string CopyRowsSql(const Dialect& dialect, const ActualTable& into, const P
                      dialect.Qualified(from));
 }
 
+void BuildPlannedIndexes(Driver& driver, const ActualTable& table, const std::vector<ActualIndex>& planned) {
+  std::vector<Edit> edits = IndexEdits(driver.dialect(), table, planned);
+  if (std::ranges::none_of(planned, &ActualIndex::is_primary)) {
+    std::erase_if(edits, [](const Edit& edit) { return edit.index.is_primary; });
+  }
+  RunEdits(driver, table, std::move(edits));
+}
+
 void BuildLayoutIndexes(Driver& driver, const Layout& layout, const Place& place) {
   const Dialect& dialect = driver.dialect();
   const BoundTable table(dialect, layout, driver.Describe(place));
   const auto planned = PlanIndexes(dialect, layout, table.columns, table.actual.is_marked == true, /*key_alone=*/false);
   try {
-    RunEdits(driver, table.actual, IndexEdits(dialect, table.actual, planned));
+    BuildPlannedIndexes(driver, table.actual, planned);
   } catch (const DriverError& error) {
     ThrowExplained(error, table.source_name, /*has_users_unique_index=*/false);
   }

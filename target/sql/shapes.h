@@ -38,6 +38,9 @@ void Reshape(Driver& driver, const ActualTable& shape);
 // "INSERT INTO ... SELECT ... FROM ..." for the columns of `into` that can be written.
 std::string CopyRowsSql(const Dialect& dialect, const ActualTable& into, const Place& from);
 
+// Runs IndexEdits, but leaves a primary key that no other replaces: a copy job plans none for a table that it adds to.
+void BuildPlannedIndexes(Driver& driver, const ActualTable& table, const std::vector<ActualIndex>& planned);
+
 // Builds the layout's indexes that the table lacks, and drops those of binlogsync's that it no longer needs.
 void BuildLayoutIndexes(Driver& driver, const Layout& layout, const Place& place);
 

@@ -124,7 +124,9 @@ void SqlTableEditor::Create(const Layout& table, const StandingTable* like) {
 
 void SqlTableEditor::BuildIndexes(const Layout& table) {
   const Place place = session_.PlaceOf(table);
-  if (!session_.HasTouched(place)) return BuildLayoutIndexes(ReadyFor(table), table, place);
+  Flush();
+  // With no lock, since it may take long and leaves nothing to undo.
+  if (!session_.HasTouched(place)) return BuildLayoutIndexes(journal_.Aside(), table, place);
   const BoundTable bound(dialect_, table, journal_.Locked().Describe(place));
   const auto planned = PlanIndexes(dialect_, table, bound.columns, bound.actual.is_marked == true, /*key_alone=*/false);
   journal_.AfterCommit({.kind = Chore::Kind::kBuildIndexes, .place = place, .shape = {.indexes = planned}});

@@ -21,11 +21,11 @@ class MySqlKills : public MySqlFixture {
   }
 
   // Each run gets one step further than the one before, or else has had to undo more.
-  void KillUntil(const std::string& condition) {
+  void KillUntil(const std::string& condition, int first_pass = 1) {
     mysql::Connection reader(mysql_site().etl());
     reader.Query("USE " + mysql_site().database());
     bool is_through = false;
-    for (int pass = 1; !is_through; ++pass) {
+    for (int pass = first_pass; !is_through; ++pass) {
       pipeline->Start(Daemon::kLoader, fmt::format("BINLOGSYNC_FAILPOINT=loader.after_statement:{}", pass));
       bool has_ended = false;
       ASSERT_TRUE(Eventually([&] {
@@ -85,9 +85,14 @@ TEST_P(MySqlKills, WithinSwapsOfTablesThatTheUserHasIndexed) {
 
 TEST_P(MySqlKills, WithinACopyThatReplacesATable) {
   Begin();
-  Source("ALTER TABLE a MODIFY y CHAR(1); INSERT INTO a (x) VALUES (99)");
-  KillUntil("SELECT COUNT(*) FROM a WHERE x = 99");
-  EXPECT_GT(kills, 3);
+  // A copy that was begun is not begun again, so each step gets a copy of its own.
+  for (int pass = 1, kills_before = -1; kills > kills_before; ++pass) {
+    kills_before = kills;
+    Command({"resync", "a"}, 0);
+    Source(fmt::format("INSERT INTO a (x) VALUES ({})", 100 + pass));
+    ASSERT_NO_FATAL_FAILURE(KillUntil(fmt::format("SELECT COUNT(*) FROM a WHERE x = {}", 100 + pass), pass));
+  }
+  EXPECT_GT(kills, 5);
 }
 
 TEST_P(MySqlKills, AtRandomUnderTransfers) {
