@@ -54,6 +54,7 @@ std::size_t PointToRejected(Target& target, const std::set<TableName>& differing
 }
 
 int Verify(const Config& config, const VerifyOptions& options, const std::stop_token& stop) {
+  OpenReadBack(config);  // A kind of target that cannot be read says so before the loader is waited for.
   const std::unique_ptr<Target> target = OpenTarget(config);
   verify::LoaderWatch watch(*target, std::chrono::duration<double>(options.timeout), stop);
   const Selection selection = watch.LoadCheckpoint().selection;

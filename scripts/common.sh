@@ -42,7 +42,8 @@ install_packages() {
 install_build_tools() {
   install_packages "$@" g++ cmake ninja-build pkg-config libboost1.81-dev libboost-json1.81-dev \
     libboost-url1.81-dev libcli11-dev libfmt-dev libicu-dev liblz4-dev libpq-dev libspdlog-dev libxxhash-dev \
-    libyaml-cpp-dev libssl-dev libsystemd-dev libzstd-dev prometheus-cpp-dev unixodbc-dev zlib1g-dev
+    libyaml-cpp-dev libssl-dev libsystemd-dev libzstd-dev prometheus-cpp-dev unixodbc-dev zlib1g-dev \
+    libbz2-dev libsqlite3-dev
   pkg-config --exists mysqlclient || install_packages libmariadb-dev
 }
 

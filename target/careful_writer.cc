@@ -13,6 +13,8 @@ namespace {
 
 constexpr const char* kRemedyForDeletion = "remove what keeps the row from being deleted in the target";
 
+}  // namespace
+
 std::string OverlaidRow(std::string_view row, std::string_view base) {
   std::string whole;
   while (!row.empty()) {
@@ -22,8 +24,6 @@ std::string OverlaidRow(std::string_view row, std::string_view base) {
   }
   return whole;
 }
-
-}  // namespace
 
 CarefulWriter::CarefulWriter(Target& target, Layout layout, const RejectPolicy& policy, Folds folds)
     : store_(target.rejects()),

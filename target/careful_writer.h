@@ -75,6 +75,9 @@ class CarefulWriter final : public TableWriter {
   std::unordered_map<std::size_t, std::string> noted_;  // From an identity's hash to its position.
 };
 
+// The row with the cells of `base` for those that are not logged.
+std::string OverlaidRow(std::string_view row, std::string_view base);
+
 // Copies as the target's own BulkLoader does, but more slowly and through a CarefulWriter. It is for rows that met
 // `refusal`, which it throws if none of them is at fault.
 std::unique_ptr<BulkLoader> OpenCarefulBulkLoader(const Config& config, std::string position, Error refusal);

@@ -1,6 +1,7 @@
 #include "target/target.h"
 
 #include "common/model/random_name.h"
+#include "target/files/entry_points.h"
 #include "target/mysql/entry_points.h"
 #include "target/postgres/entry_points.h"
 
@@ -11,6 +12,7 @@ const TargetEntryPoints& EntryPointsFor(const Config& config) {
   static const std::map<TargetKind, const TargetEntryPoints*> kKinds{
       {TargetKind::kPostgres, &postgres::kEntryPoints},
       {TargetKind::kMysql, &mysql::kEntryPoints},
+      {TargetKind::kFiles, &files::kEntryPoints},
   };
   const auto found = kKinds.find(config.target.kind);
   if (found == kKinds.end()) throw Error(ErrorCode::kConfig, "this build lacks the kind of target that is configured");

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "common/config/file_settings.h"
 #include "common/config/greenplum_settings.h"
 #include "common/config/my_cfg.h"
 #include "common/config/setting.h"
@@ -121,6 +122,7 @@ void ReadStaging(const Setting& section, Config::Staging& staging) {
 
 std::optional<std::string> ReadTarget(const Setting& section, const std::filesystem::path& file,
                                       Config::Target& target) {
+  std::optional<Setting> files;
   const Setting::KeyReaders readers{
       {"dialect",
        [&](const Setting& value) {
@@ -144,8 +146,11 @@ std::optional<std::string> ReadTarget(const Setting& section, const std::filesys
       {"batch_size", [&](const Setting& value) { target.batch_bytes = value.Bytes("1KB", "512MB"); }},
       {"batch_interval", [&](const Setting& value) { target.batch_interval = value.Duration(); }},
       {"greenplum", [&](const Setting& value) { target.greenplum = ReadGreenplumDefaults(value); }},
+      {"files", [&](const Setting& value) { ReadFileSettings(files.emplace(value), target.files); }},
   };
-  return Login(section, readers).Target(file, target);
+  std::optional<std::string> identity = Login(section, readers).Target(file, target);
+  if (files && target.kind != TargetKind::kFiles) files->Refuse("needs a target.url that starts with file: or stdout:");
+  return identity;
 }
 
 Endpoint ReadEndpoint(const Setting& value, std::uint16_t default_port) {

@@ -47,6 +47,18 @@ std::string ReadOdbcTarget(const TargetUrl& url, Config::Target& target) {
   return parsed.Identity();
 }
 
+std::string ReadFileTarget(const TargetUrl& url, Config::Target& target) {
+  // With no slash at its end.
+  target.files.directory =
+      (std::filesystem::absolute(url.folder / ParseFileUrl(url.text)) / "").lexically_normal().parent_path();
+  return "file\n" + target.files.directory.string();
+}
+
+std::string ReadStandardOutput(const TargetUrl& url, Config::Target& /*target*/) {
+  if (url.text == "stdout:" || url.text == "stdout") return "stdout";
+  throw Error(ErrorCode::kConfig, "nothing may follow stdout:", "set the format under target.files");
+}
+
 struct Scheme {
   std::string_view start;
   TargetKind kind;
@@ -59,6 +71,8 @@ constexpr std::array kSchemes{
     Scheme{"mysql://", TargetKind::kMysql, ReadMysqlTarget},
     Scheme{"mariadb://", TargetKind::kMysql, ReadMysqlTarget},
     Scheme{kOdbcScheme, TargetKind::kOdbc, ReadOdbcTarget},
+    Scheme{"file:", TargetKind::kFiles, ReadFileTarget},
+    Scheme{"stdout", TargetKind::kFiles, ReadStandardOutput},
 };
 
 }  // namespace
@@ -86,6 +100,10 @@ void RequirePostgresTarget(const Config::Target& target, std::string_view featur
 void CheckSettingsFitTarget(const Config& config) {
   if (!config.target.dialect.empty() && config.target.kind != TargetKind::kOdbc) {
     throw Error(ErrorCode::kConfig, "target.dialect needs an ODBC target", "remove it, or start target.url with odbc:");
+  }
+  if (config.target.kind == TargetKind::kFiles && config.target.reject_limit > 0) {
+    throw Error(ErrorCode::kConfig, "target.reject_limit does not apply to files",
+                "remove it; target.files.unencodable says what becomes of a character that the encoding lacks");
   }
   if (config.snapshot.gpfdist) RequirePostgresTarget(config.target, "snapshot.gpfdist");
   if (config.target.greenplum != GreenplumOptions()) RequirePostgresTarget(config.target, "target.greenplum");

@@ -203,6 +203,18 @@ std::string ConnectionString(const PostgresParameters& parameters) {
   return text.empty() ? "postgresql://" : text;
 }
 
+std::string ParseFileUrl(std::string_view url) {
+  std::string_view path = url.substr(url.find(':') + 1);
+  const bool names_host = path.starts_with("//") && !path.starts_with("///");
+  if (path.starts_with("///")) path.remove_prefix(2);
+  const auto escaped = boost::urls::make_pct_string_view({path.data(), path.size()});
+  if (names_host || path.empty() || path[0] == '~' || !escaped || path.find("%00") != std::string_view::npos) {
+    throw Error(ErrorCode::kConfig, "the URL names no directory",
+                "write it as file:///absolute/path or file:relative/path, with % as %25 and ${HOME} for ~");
+  }
+  return escaped->decode();
+}
+
 std::string_view FindPassword(std::string_view text) {
   const std::size_t first_colon = text.find(':');
   if (first_colon == std::string_view::npos) return {};

@@ -29,6 +29,9 @@ PostgresParameters ParseConnectionString(const std::string& text);
 // In libpq's keyword form.
 std::string ConnectionString(const PostgresParameters& parameters);
 
+// The path in file:///absolute or file:relative.
+std::string ParseFileUrl(std::string_view url);
+
 // The part of `text` that stands where a URL has its password, however malformed the rest is. Empty if there is none.
 std::string_view FindPassword(std::string_view text);
 

@@ -21,6 +21,7 @@ class FilesBulkLoader final : public BulkLoader {
     receipt_ = receipt;
     has_rows_ = false;
     const Entry entry = session_.state().Get(into);
+    session_.state().database().Commit();  // It may have been added just now.
     kept_.reset();
     if (entry.is_kept) kept_.emplace(session_.state(), entry, into);
     printer_ = entry.visibility == Entry::Visibility::kSilent ? nullptr : session_.NewPrinter(entry.Shown(into));
@@ -53,7 +54,8 @@ class FilesBulkLoader final : public BulkLoader {
     const std::string staged = draft_ ? std::exchange(draft_, nullptr)->Finish() : "";
     session_.state().Claim(kind_, receipt_);
     Entry entry = session_.state().Get(into_);
-    if (has_rows_ && !std::exchange(entry.has_rows, true)) session_.state().Save(entry);
+    // What was printed is gone, so no later run may count on it.
+    if (has_rows_ && !is_direct() && !std::exchange(entry.has_rows, true)) session_.state().Save(entry);
     if (!staged.empty()) session_.outbox().Hold(entry, staged, /*has_plain_rows=*/true);
     if (options_.is_job && entry.visibility == Entry::Visibility::kShown) session_.Release(entry);
     session_.Commit();
@@ -62,6 +64,7 @@ class FilesBulkLoader final : public BulkLoader {
   void BuildIndexes(const Layout& table) override {
     MakeTableEditor(session_)->BuildIndexes(table);
     session_.Commit();
+    session_.outbox().PublishAll();
   }
 
   void Interrupt() override { session_.state().database().Interrupt(); }

@@ -10,7 +10,8 @@ namespace {
 class Fields {
  public:
   explicit Fields(const Style& style) : style_(style), is_csv_(style.options.format == FileOptions::Format::kCsv) {
-    for (const unsigned char special : {'\n', '\r', style.delimiter[0], is_csv_ ? '"' : '\\'}) is_special_[special] = true;
+    for (const unsigned char special : {'\n', '\r', style.delimiter[0], is_csv_ ? '"' : '\\'})
+      is_special_[special] = true;
     is_special_[0] = !is_csv_;
     // A trail byte may look like the delimiter, but never like a quote: so even a reader of bytes splits right.
     if (is_csv_ && style.charset != nullptr) std::fill(is_special_.begin() + 0x80, is_special_.end(), true);

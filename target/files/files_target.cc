@@ -37,8 +37,9 @@ class FilesTarget final : public Target {
  public:
   FilesTarget(const Config& config, State::IfMissing if_missing)
       : pipeline_(config.name),
-        batching_{config.target.batch_bytes.value_or(std::uint64_t{16} << 20),
-                  config.target.batch_interval.value_or(std::chrono::seconds(config.target.files.directory.empty() ? 0 : 1))},
+        batching_{
+            config.target.batch_bytes.value_or(std::uint64_t{16} << 20),
+            config.target.batch_interval.value_or(std::chrono::seconds(config.target.files.directory.empty() ? 0 : 1))},
         session_(config, if_missing) {}
 
   bool TryLock() override {
@@ -59,7 +60,9 @@ class FilesTarget final : public Target {
   [[nodiscard]] Batching batching() const override { return batching_; }
 
   std::map<std::string, std::string> Load(const std::string& kind) override { return state_.Load(kind); }
-  void Put(const std::string& kind, const std::string& name, std::string body) override { state_.Put(kind, name, body); }
+  void Put(const std::string& kind, const std::string& name, std::string body) override {
+    state_.Put(kind, name, body);
+  }
   void Erase(const std::string& kind, const std::string& name) override {
     state_.Write("DELETE FROM records WHERE kind = ? AND name = ?", {kind, name});
   }
@@ -68,12 +71,13 @@ class FilesTarget final : public Target {
   // One whose files are not all out yet is not shown, or `wait` would end before readers have them.
   std::optional<std::string> LoadCheckpoint() override {
     std::string checkpoint;
-    state_.database().Run("SELECT revision, checkpoint, earlier_checkpoint, EXISTS (SELECT 1 FROM outbox) FROM progress",
-                          {}, [&](const Sqlite::Row& row) {
-                            const bool is_out = row.Integer(3) == 0;
-                            revision_ = is_out ? row.Integer(0) : -1;
-                            checkpoint = row.Bytes(is_out ? 1 : 2);
-                          });
+    state_.database().Run(
+        "SELECT revision, checkpoint, earlier_checkpoint, EXISTS (SELECT 1 FROM outbox) FROM progress", {},
+        [&](const Sqlite::Row& row) {
+          const bool is_out = row.Integer(3) == 0;
+          revision_ = is_out ? row.Integer(0) : -1;
+          checkpoint = row.Bytes(is_out ? 1 : 2);
+        });
     return checkpoint.empty() ? std::nullopt : std::optional(checkpoint);
   }
 
@@ -99,8 +103,10 @@ class FilesTarget final : public Target {
 
   void Commit(std::optional<std::string> checkpoint) override {
     if (checkpoint) {
-      state_.Write("UPDATE progress SET revision = revision + 1, earlier_checkpoint = checkpoint, checkpoint = ? "
-                   "WHERE revision = ?", {*checkpoint, revision_++});
+      state_.Write(
+          "UPDATE progress SET revision = revision + 1, earlier_checkpoint = checkpoint, checkpoint = ? "
+          "WHERE revision = ?",
+          {*checkpoint, revision_++});
       if (state_.database().Number("SELECT changes()") == 0) {
         throw Error(ErrorCode::kSuperseded, "another loader has moved the checkpoint");
       }
@@ -156,7 +162,8 @@ void CheckFiles(const Config& config, const std::vector<Layout>& layouts, monito
     while (!Exists(nearest)) nearest = nearest.parent_path();
     if (access(nearest.c_str(), W_OK | X_OK) != 0) ThrowDiskError("write in", nearest);
   });
-  if (is_fine) findings.Fine("target", (directory.empty() ? "standard output" : directory.string()) + " can be written");
+  if (is_fine)
+    findings.Fine("target", (directory.empty() ? "standard output" : directory.string()) + " can be written");
 }
 
 }  // namespace

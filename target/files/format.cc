@@ -8,7 +8,10 @@ namespace binlogsync::files {
 namespace {
 
 std::string SizedName(std::uint32_t most_bytes, std::string_view kind) {
-  const char* size = most_bytes <= 0xFF ? "tiny" : most_bytes <= 0xFFFF ? "" : most_bytes <= 0xFFFFFF ? "medium" : "long";
+  const char* size = most_bytes <= 0xFF       ? "tiny"
+                     : most_bytes <= 0xFFFF   ? ""
+                     : most_bytes <= 0xFFFFFF ? "medium"
+                                              : "long";
   return size + std::string(kind);
 }
 

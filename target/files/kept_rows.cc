@@ -141,8 +141,9 @@ void KeptRows::Put(std::string_view row) {
 void KeptRows::Remove(std::string_view key) { database_.Run(remove_sql_, {key}); }
 
 void KeptRows::RemoveCopies(std::string_view row, std::int64_t copies) {
-  database_.Run(fmt::format("DELETE FROM {0} WHERE rowid IN (SELECT rowid FROM {0} WHERE key = ? AND row = ? LIMIT ?)", name_),
-                {KeyOf(row), row, copies});
+  database_.Run(
+      fmt::format("DELETE FROM {0} WHERE rowid IN (SELECT rowid FROM {0} WHERE key = ? AND row = ? LIMIT ?)", name_),
+      {KeyOf(row), row, copies});
 }
 
 std::string KeptRows::Find(std::string_view key) {

@@ -83,7 +83,8 @@ TimeZone::TimeZone(const std::string& name) {
 int TimeZone::Localize(DateTime& at) const {
   if (!rules_ || at.month == 0) return 0;
   const std::chrono::sys_days day(std::chrono::year(at.year) / at.month / at.day);
-  const std::int64_t seconds = ((std::int64_t{day.time_since_epoch().count()} * 24 + at.hour) * 60 + at.minute) * 60 + at.second;
+  const std::int64_t seconds =
+      ((std::int64_t{day.time_since_epoch().count()} * 24 + at.hour) * 60 + at.minute) * 60 + at.second;
   std::int32_t standard = 0;
   std::int32_t summer = 0;
   UErrorCode status = U_ZERO_ERROR;

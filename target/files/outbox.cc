@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/model/bytes.h"
+#include "common/model/error.h"
 #include "common/model/random_name.h"
 #include "common/service/log.h"
 
@@ -25,10 +26,13 @@ std::string NameInFileName(std::string_view name) {
   if (safe.size() <= kLongest) return safe;
   std::size_t cut = kLongest - 9;
   while ((safe[cut] & 0xC0) == 0x80) --cut;
-  return fmt::format("{}_{:08x}", safe.substr(0, cut), crc32(0, reinterpret_cast<const Bytef*>(name.data()), name.size()));
+  return fmt::format("{}_{:08x}", safe.substr(0, cut),
+                     crc32(0, reinterpret_cast<const Bytef*>(name.data()), name.size()));
 }
 
-std::string SubjectOf(const Entry& table) { return NameInFileName(table.shown_schema) + "." + NameInFileName(table.shown_name); }
+std::string SubjectOf(const Entry& table) {
+  return NameInFileName(table.shown_schema) + "." + NameInFileName(table.shown_name);
+}
 
 std::string UniqueStamp() { return fmt::format("{:%Y%m%dT%H%M%SZ}-{}", fmt::gmtime(std::time(nullptr)), RandomName()); }
 
@@ -50,7 +54,8 @@ std::filesystem::path Outbox::root() const {
 }
 
 void Outbox::Add(Action action, std::string_view staged, std::string_view name, std::int64_t number) {
-  state_.Write("INSERT INTO outbox VALUES (NULL, ?, ?, ?, ?)", {static_cast<std::int64_t>(action), staged, name, number});
+  state_.Write("INSERT INTO outbox VALUES (NULL, ?, ?, ?, ?)",
+               {static_cast<std::int64_t>(action), staged, name, number});
   has_added_ = true;
 }
 
@@ -73,7 +78,8 @@ void Outbox::AddOfJob(const Entry& table, const std::string& staged) {
 void Outbox::AddChanges(const std::string& staged) { AddNumbered(staged, "changes"); }
 
 void Outbox::AddNotes(const std::string& staged, std::string_view folder) {
-  Add(Action::kRename, staged, (FolderOfNotes(folder) / (UniqueStamp() + ".jsonl")).lexically_relative(root()).string());
+  Add(Action::kRename, staged,
+      (FolderOfNotes(folder) / (UniqueStamp() + ".jsonl")).lexically_relative(root()).string());
 }
 
 // Whatever reads a directory of DataX's expects rows alone in it.
@@ -82,7 +88,8 @@ std::filesystem::path Outbox::FolderOfNotes(std::string_view folder) const {
 }
 
 void Outbox::Hold(const Entry& table, const std::string& staged, bool has_plain_rows) {
-  state_.Write("INSERT INTO parts VALUES (NULL, ?, ?, ?)", {table.id, staged, static_cast<std::int64_t>(has_plain_rows)});
+  state_.Write("INSERT INTO parts VALUES (NULL, ?, ?, ?)",
+               {table.id, staged, static_cast<std::int64_t>(has_plain_rows)});
 }
 
 bool Outbox::Holds(const Entry& table) {
@@ -114,7 +121,8 @@ std::vector<std::string> Outbox::PublishedOf(const Entry& table) {
     names = ListDirectory(options.directory);
     std::erase_if(names, [&](const std::string& name) {
       std::error_code unknown;
-      const bool matches = options.datax->one_file ? name == options.datax->file_name : name.starts_with(options.datax->file_name);
+      const bool matches =
+          options.datax->one_file ? name == options.datax->file_name : name.starts_with(options.datax->file_name);
       return !matches || std::filesystem::is_directory(options.directory / name, unknown);
     });
   }
@@ -123,7 +131,17 @@ std::vector<std::string> Outbox::PublishedOf(const Entry& table) {
   return names;
 }
 
+void Outbox::RequireNoConflict(const Entry& table) {
+  const std::optional<FileOptions::Datax>& datax = style_.options.datax;
+  if (!datax || datax->existing != FileOptions::Datax::Existing::kNonConflict || PublishedOf(table).empty()) return;
+  throw Error(
+      ErrorCode::kTargetConflict,
+      fmt::format("{} has files that start with {}, and writeMode is nonConflict", root().string(), datax->file_name),
+      "move them elsewhere, or use truncate or append");
+}
+
 void Outbox::Withdraw(const Entry& table) {
+  RequireNoConflict(table);
   for (const std::string& name : PublishedOf(table)) Add(Action::kWithdraw, "", name);
   state_.Write("DELETE FROM published WHERE table_id = ?", {table.id});
 }
@@ -148,7 +166,10 @@ void Outbox::Perform(Action action, const std::filesystem::path& staged, const s
 }
 
 void Outbox::Publish() {
-  if (!std::exchange(has_added_, false)) return;
+  if (std::exchange(has_added_, false)) PublishAll();
+}
+
+void Outbox::PublishAll() {
   Sqlite& database = state_.database();
   // The transaction keeps two threads from publishing at once, and so out of order.
   database.Begin(/*is_durable=*/false);
@@ -168,12 +189,12 @@ void Outbox::Publish() {
 
 void Outbox::Recover() {
   Sqlite& database = state_.database();
-  has_added_ = database.Number("SELECT count(*) FROM outbox") != 0;
-  if (has_added_ && style_.options.directory.empty() && !style_.options.is_job) {
+  const bool is_behind = database.Number("SELECT count(*) FROM outbox") != 0;
+  if (is_behind && style_.options.directory.empty() && !style_.options.is_job) {
     log::Info("printing again what may have been cut short");
     PrintOut("\n");
   }
-  Publish();
+  if (is_behind) PublishAll();
   std::set<std::string, std::less<>> held;
   database.Run("SELECT staged FROM parts", {}, [&held](const Sqlite::Row& row) { held.emplace(row.Bytes(0)); });
   for (const std::string& name : ListDirectory(state_.staged_folder())) {

@@ -5,8 +5,8 @@
 
 namespace binlogsync::files {
 
-// The files that a transaction gives to readers. Each is synced under a hidden name, listed by the commit, and only then
-// renamed or printed. So after a crash a file that is listed is published, and any other is removed.
+// The files that a transaction gives to readers. Each is synced under a hidden name, listed by the commit, and only
+// then renamed or printed. So after a crash a file that is listed is published, and any other is removed.
 class Outbox {
  public:
   Outbox(State& state, const Style& style) : state_(state), style_(style) {}
@@ -23,12 +23,15 @@ class Outbox {
   void Release(const Entry& table);
   void Discard(const Entry& table);
 
-  // The files that a job gave the table, which a new run may take back.
-  std::vector<std::string> PublishedOf(const Entry& table);
+  // Takes back the files that a job gave the table.
   void Withdraw(const Entry& table);
+  // Throws kTargetConflict if DataX's write mode forbids that there are any.
+  void RequireNoConflict(const Entry& table);
 
   // After each commit.
   void Publish();
+  // Also what an earlier session failed to.
+  void PublishAll();
 
   // For the holder of the lock, before it writes.
   void Recover();
@@ -38,9 +41,11 @@ class Outbox {
   enum class Action : std::uint8_t { kRename, kPrint, kAppend, kDiscard, kWithdraw };
 
   void Add(Action action, std::string_view staged, std::string_view name, std::int64_t number = 0);
+  std::vector<std::string> PublishedOf(const Entry& table);
   void AddNumbered(const std::string& staged, const std::string& subject);
   void AddOfJob(const Entry& table, const std::string& staged);
-  void Perform(Action action, const std::filesystem::path& staged, const std::filesystem::path& to, std::int64_t number);
+  void Perform(Action action, const std::filesystem::path& staged, const std::filesystem::path& to,
+               std::int64_t number);
   // Where published files go.
   [[nodiscard]] std::filesystem::path root() const;
 

@@ -36,7 +36,9 @@ class Session {
   [[nodiscard]] State& state() { return state_; }
   [[nodiscard]] Outbox& outbox() { return outbox_; }
 
-  [[nodiscard]] std::unique_ptr<Draft> NewDraft() { return std::make_unique<Draft>(state_, style_.options.readers, &style_); }
+  [[nodiscard]] std::unique_ptr<Draft> NewDraft() {
+    return std::make_unique<Draft>(state_, style_.options.readers, &style_);
+  }
   // For a table under the name that readers know.
   [[nodiscard]] std::unique_ptr<RowPrinter> NewPrinter(const Layout& shown) const;
 

@@ -80,8 +80,8 @@ std::string CreateSql(const Layout& table, const Style& style) {
   std::vector<std::string> clauses;
   while (clauses.size() < table.columns.size()) clauses.push_back(ColumnClause(table, clauses.size(), style));
   if (!table.key.empty()) clauses.push_back(KeyClause(table, style));
-  return fmt::format("{0}DROP TABLE IF EXISTS {1};\nCREATE TABLE {1} ({2});\n", CreateDatabaseSql(table), SqlName(table),
-                     fmt::join(clauses, ", "));
+  return fmt::format("{0}DROP TABLE IF EXISTS {1};\nCREATE TABLE {1} ({2});\n", CreateDatabaseSql(table),
+                     SqlName(table), fmt::join(clauses, ", "));
 }
 
 std::string AlterSql(const Event& event, const Style& style) {
@@ -91,9 +91,10 @@ std::string AlterSql(const Event& event, const Style& style) {
   const std::string old_key = KeyClause(before, style);
   const std::string new_key = KeyClause(after, style);
   const bool changes_key = old_key != new_key || !std::ranges::equal(before.key, after.key, {}, {}, [&](auto place) {
-    return event.origins[place].place;
-  });
-  if (changes_key && !old_key.empty()) clauses.emplace_back(old_key[0] == 'P' ? "DROP PRIMARY KEY" : "DROP KEY row_key");
+                             return event.origins[place].place;
+                           });
+  if (changes_key && !old_key.empty())
+    clauses.emplace_back(old_key[0] == 'P' ? "DROP PRIMARY KEY" : "DROP KEY row_key");
   for (std::uint32_t place = 0; place < before.columns.size(); ++place) {
     if (std::ranges::count(event.origins, std::optional(place), &Event::Origin::place) != 0) continue;
     clauses.push_back("DROP COLUMN " + mysql::QuoteName(before.columns[place].name));
@@ -111,7 +112,8 @@ std::string AlterSql(const Event& event, const Style& style) {
       fills.push_back(mysql::QuoteName(after.columns[place].name) + " = ");
       SqlLiteral(after.columns[place], style).Append(origin.fill, fills.back());
     } else if (has_moved || clause != ColumnClause(before, *origin.place, style)) {
-      clauses.push_back(fmt::format("CHANGE COLUMN {} {}{}", mysql::QuoteName(before.columns[*origin.place].name), clause, where));
+      clauses.push_back(
+          fmt::format("CHANGE COLUMN {} {}{}", mysql::QuoteName(before.columns[*origin.place].name), clause, where));
     }
   }
   const std::string table = SqlName(after);

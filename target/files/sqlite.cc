@@ -27,8 +27,8 @@ std::string_view Sqlite::Row::Bytes(int column) const {
 
 Sqlite::Sqlite(std::filesystem::path path) : path_(std::move(path)), connection_(nullptr, sqlite3_close) {
   sqlite3* opened = nullptr;
-  const int result =
-      sqlite3_open_v2(path_.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int result = sqlite3_open_v2(path_.c_str(), &opened,
+                                     SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   connection_.reset(opened);
   Check(result);
   sqlite3_busy_handler(opened, WaitForTurn, &is_interrupted_);

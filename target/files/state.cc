@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "common/config/mapping.h"
 #include "common/model/error.h"
 
 namespace binlogsync::files {
@@ -50,7 +51,9 @@ struct flock WholeFileLock() {
 }  // namespace
 
 State::State(const Config& config, IfMissing if_missing)
-    : folder_(StateFolder(config)), database_(PrepareDatabase(config, if_missing)) {
+    : is_job_(config.target.files.is_job),
+      folder_(StateFolder(config)),
+      database_(PrepareDatabase(config, if_missing)) {
   if (database_.Number("PRAGMA user_version") == 0) {
     database_.Define("PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
     database_.Begin();
@@ -60,9 +63,10 @@ State::State(const Config& config, IfMissing if_missing)
     database_.Commit();
   }
   if (const std::int64_t format = database_.Number("PRAGMA user_version"); format != kStateFormat) {
-    throw Error(ErrorCode::kNewerFormat,
-                fmt::format("{} has format {}, and this release knows format {}", folder_.string(), format, kStateFormat),
-                "use the release that wrote it");
+    throw Error(
+        ErrorCode::kNewerFormat,
+        fmt::format("{} has format {}, and this release knows format {}", folder_.string(), format, kStateFormat),
+        "use the release that wrote it");
   }
   database_.Define("PRAGMA journal_size_limit = 67108864; PRAGMA secure_delete = OFF");
 }
@@ -111,12 +115,16 @@ void State::RequireUnclaimed(std::string_view kind, std::string_view name) {
 
 std::optional<Entry> State::Select(std::string_view condition, const Layout& place) {
   std::optional<Entry> entry;
-  database_.Run(fmt::format("SELECT id, visibility, shown_schema, shown_name, is_kept, has_rows FROM tables WHERE {}", condition),
-                {place.schema, place.name}, [&entry](const Sqlite::Row& row) {
-                  entry = {row.Integer(0),           static_cast<Entry::Visibility>(row.Integer(1)),
-                           std::string(row.Bytes(2)), std::string(row.Bytes(3)),
-                           row.Integer(4) != 0,       row.Integer(5) != 0};
-                });
+  database_.Run(
+      fmt::format("SELECT id, visibility, shown_schema, shown_name, is_kept, has_rows FROM tables WHERE {}", condition),
+      {place.schema, place.name}, [&entry](const Sqlite::Row& row) {
+        entry = {row.Integer(0),
+                 static_cast<Entry::Visibility>(row.Integer(1)),
+                 std::string(row.Bytes(2)),
+                 std::string(row.Bytes(3)),
+                 row.Integer(4) != 0,
+                 row.Integer(5) != 0};
+      });
   return entry;
 }
 
@@ -129,6 +137,12 @@ std::optional<Entry> State::FindShownAs(const Layout& place) {
 
 Entry State::Get(const Layout& table) {
   if (std::optional<Entry> entry = Find(table)) return *entry;
+  if (is_job_ && table.schema != kBookkeepingSchema) {
+    database_.Begin();
+    Entry entry{0, Entry::Visibility::kShown, table.schema, table.name};
+    if (!Find(table)) Add(table, entry);
+    return *Find(table);
+  }
   throw Error(ErrorCode::kSuperseded, fmt::format("{}.{} is no longer written", table.schema, table.name));
 }
 

@@ -2,8 +2,10 @@
 
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "common/config/config.h"
+#include "common/model/layout.h"
 #include "target/files/disk.h"
 #include "target/files/sqlite.h"
 
@@ -26,7 +28,9 @@ struct Entry {
   bool is_kept = false;  // Whether the state has its rows.
   bool has_rows = false;
 
-  [[nodiscard]] Layout Shown(const Layout& table) const { return table.At({.schema = shown_schema, .name = shown_name}); }
+  [[nodiscard]] Layout Shown(const Layout& table) const {
+    return table.At({.schema = shown_schema, .name = shown_name});
+  }
 };
 
 // What one pipeline or job remembers, in a hidden folder: a database, and the files that readers do not have yet.
@@ -55,7 +59,7 @@ class State {
   void RequireUnclaimed(std::string_view kind, std::string_view name);
 
   std::optional<Entry> Find(const Layout& table);
-  // Throws kSuperseded if there is none.
+  // Throws kSuperseded if there is none. For a job, each name outside the bookkeeping has one from the start.
   Entry Get(const Layout& table);
   std::optional<Entry> FindShownAs(const Layout& place);
   // Gives it an id.
@@ -66,6 +70,7 @@ class State {
  private:
   std::optional<Entry> Select(std::string_view condition, const Layout& place);
 
+  bool is_job_;
   std::filesystem::path folder_;
   Sqlite database_;
   std::optional<Descriptor> lock_;

@@ -16,8 +16,8 @@ using FileFormat = FileOptions::Format;
 
 const text::Charset* FindEncoding(const std::string& encoding) {
   static const std::map<std::string, std::string> kAliases{
-      {"cp936", "gbk"},          {"euccn", "gb2312"},       {"eucjp", "ujis"},         {"iso88592", "latin2"},
-      {"shiftjis", "sjis"},      {"usascii", "ascii"},      {"windows1250", "cp1250"}, {"windows1251", "cp1251"},
+      {"cp936", "gbk"},          {"euccn", "gb2312"},  {"eucjp", "ujis"},         {"iso88592", "latin2"},
+      {"shiftjis", "sjis"},      {"usascii", "ascii"}, {"windows1250", "cp1250"}, {"windows1251", "cp1251"},
       {"windows1252", "latin1"}, {"cp1252", "latin1"}};
   std::string name = LowerName(encoding);
   std::erase_if(name, [](char character) { return character == '_' || character == '-'; });
@@ -85,8 +85,9 @@ Style::Style(const FileOptions& given)
   std::string fixed = delimiter + null_text + options.date_format + options.datetime_format;
   for (const std::string& name : options.datax.value_or(FileOptions::Datax()).header) fixed += name;
   if (std::string scratch; !CanEncode(fixed, scratch)) {
-    throw Error(ErrorCode::kConfig, fmt::format("{} lacks a character of the delimiter, header, NULL text or date format",
-                                                options.encoding));
+    throw Error(
+        ErrorCode::kConfig,
+        fmt::format("{} lacks a character of the delimiter, header, NULL text or date format", options.encoding));
   }
 }
 
@@ -121,8 +122,8 @@ std::string Style::Extension() const {
 }
 
 std::string Style::Fingerprint() const {
-  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", Extension(), charset == nullptr ? "" : charset->name(), delimiter,
-                     null_text, has_header, options.date_format, options.datetime_format, options.time_zone);
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", Extension(), charset == nullptr ? "" : charset->name(),
+                     delimiter, null_text, has_header, options.date_format, options.datetime_format, options.time_zone);
 }
 
 }  // namespace binlogsync::files

@@ -20,10 +20,13 @@ class FilesTableEditor final : public TableEditor {
 
   Occupancy Examine(const Layout& table) override {
     const std::optional<Entry> entry = state_.Find(table);
-    return !entry ? Occupancy::kAbsent : entry->has_rows ? Occupancy::kHasRows : Occupancy::kEmpty;
+    if (!entry) return options_.is_job && !IsAside(table) ? Occupancy::kEmpty : Occupancy::kAbsent;
+    return entry->has_rows ? Occupancy::kHasRows : Occupancy::kEmpty;
   }
 
-  TableFacts FactsOf(const Layout& table) override { return {SqlName(table)}; }
+  TableFacts FactsOf(const Layout& table) override {
+    return {.sql_name = SqlName(table), .can_roll_back = !options_.directory.empty()};
+  }
 
   void Create(const Layout& table, const StandingTable* like) override {
     Entry entry;
@@ -31,6 +34,7 @@ class FilesTableEditor final : public TableEditor {
       const Layout& heir_of = like == nullptr ? table : like->layout;
       entry = {0, IsAside(heir_of) ? kSilent : kHeld, heir_of.schema, heir_of.name};
     }
+    if (options_.is_job) session_.outbox().RequireNoConflict(entry);
     state_.Add(table, entry);
     Start(entry, table);
   }
@@ -39,10 +43,10 @@ class FilesTableEditor final : public TableEditor {
     if (const Entry entry = state_.Get(table); entry.visibility == kShown) session_.Release(entry);
   }
 
-  // No table is the user's.
+  // No table is the user's, and no job's is a pipeline's.
   void CheckAdoptable(const Layout& /*table*/) override {}
   void Adopt(const Layout& /*table*/) override {}
-  bool IsForeign(const Layout& /*table*/) override { return false; }
+  bool IsForeign(const Layout& /*table*/) override { return options_.is_job; }
   void Disown(const Layout& /*table*/) override {}
 
   bool CanAlter(const Layout& before, const Layout& after, std::span<const ColumnChange> changes) override {
@@ -74,7 +78,8 @@ class FilesTableEditor final : public TableEditor {
       KeptRows(state_, entry, after).Rebuild([&](std::string_view row) {
         SplitCells(row, cells);
         std::string converted;
-        for (const Event::Origin& origin : event.origins) converted += origin.place ? cells[*origin.place] : origin.fill;
+        for (const Event::Origin& origin : event.origins)
+          converted += origin.place ? cells[*origin.place] : origin.fill;
         return converted;
       });
     }
@@ -143,9 +148,8 @@ class FilesTableEditor final : public TableEditor {
 
   void StartKeeping(Entry& entry, const Layout& table) {
     if (entry.is_kept) KeptRows::Drop(state_, entry);
-    entry.is_kept = !session_.style().options.is_job &&
-                    (entry.is_kept || !table.lookups.empty() || entry.visibility == kSilent ||
-                     state_.Load(kKeepRecords).contains(table.source.ToString()));
+    entry.is_kept = !options_.is_job && (entry.is_kept || !table.lookups.empty() || entry.visibility == kSilent ||
+                                         state_.Load(kKeepRecords).contains(table.source.ToString()));
     if (entry.is_kept) KeptRows(state_, entry, table).Create();
     state_.Save(entry);
   }
@@ -153,13 +157,13 @@ class FilesTableEditor final : public TableEditor {
   Entry Emptied(const Layout& table) {
     Entry entry = state_.Get(table);
     session_.Discard(entry);
-    if (session_.style().options.is_job && entry.visibility == kShown) session_.outbox().Withdraw(entry);
+    if (options_.is_job && entry.visibility == kShown) session_.outbox().Withdraw(entry);
     entry.has_rows = false;
     return entry;
   }
 
   std::optional<Entry> Remove(const Layout& table) {
-    if (!state_.Find(table)) return std::nullopt;
+    if (Examine(table) == Occupancy::kAbsent) return std::nullopt;
     const Entry entry = Emptied(table);
     if (entry.is_kept) KeptRows::Drop(state_, entry);
     state_.Write("DELETE FROM tables WHERE id = ?", {entry.id});
@@ -168,6 +172,7 @@ class FilesTableEditor final : public TableEditor {
 
   Session& session_;
   State& state_;
+  const FileOptions& options_ = session_.style().options;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "common/model/cells.h"
 #include "common/model/error.h"
+#include "target/careful_writer.h"
 #include "target/files/kept_rows.h"
 #include "target/files/parts.h"
 
@@ -23,7 +24,9 @@ class FilesTableWriter final : public TableWriter {
 
   RowEncoder& encoder() override { return *encoder_; }
   [[nodiscard]] bool HasColumnsOfItsOwn() const override { return false; }
-  [[nodiscard]] std::string CellFormat(std::size_t column) const override { return CellFormatOf(layout_.columns[column]); }
+  [[nodiscard]] std::string CellFormat(std::size_t column) const override {
+    return CellFormatOf(layout_.columns[column]);
+  }
 
   bool RequireRows() override {
     if (kept_) return true;

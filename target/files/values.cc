@@ -1,97 +1,64 @@
 #include "target/files/values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/hex.hpp>
-#include <charconv>
 
 #include "common/model/cells.h"
 #include "common/model/error.h"
-#include "target/lenient_encoder.h"
+#include "target/column_encoder.h"
 
 namespace binlogsync::files {
 namespace {
 
-class FileRowEncoder final : public RowEncoder {
+class FileColumn {
  public:
-  FileRowEncoder(const Layout& layout, const Style& style) : layout_(layout), style_(style) {
-    const std::optional<FileOptions::Datax>& datax = style.options.datax;
-    for (const LayoutColumn& column : layout.columns) {
-      const CellKind kind = CellKindOf(column);
-      const bool in_key = std::ranges::count(layout.key, columns_.size()) != 0;
-      columns_.push_back({SourceColumn(column), kind, column.source_place, in_key,
-                          (layout.zero_dates_as_null && !in_key) || datax.has_value()});
-      // DataX reads bytes as UTF-8.
-      const bool is_binary = kind == CellKind::kBytes || kind == CellKind::kGeometry;
-      columns_.back().is_read_as_text = is_binary && datax && !datax->bytes_as_base64;
+  FileColumn(const Layout& layout, std::uint32_t place, const Style& style)
+      : source(layout.columns[place]),
+        source_place(layout.columns[place].source_place),
+        in_key(std::ranges::count(layout.key, place) != 0),
+        style_(style),
+        table_(layout.source.ToString()),
+        kind_(CellKindOf(layout.columns[place])),
+        zero_is_null_((layout.zero_dates_as_null && !in_key) || style.options.datax),
+        is_read_as_text_((kind_ == CellKind::kBytes || kind_ == CellKind::kGeometry) && style.options.datax &&
+                         !style.options.datax->bytes_as_base64) {}
+
+  static bool encode(FileColumn& column, const Value& value, std::string& out) {  // NOLINT(*-identifier-naming)
+    if (column.zero_is_null_ && value == Value::Moment({})) {
+      out += kNullCell;
+      return false;
     }
+    const std::size_t start = OpenCell(out);
+    const bool is_undecodable = column.AppendContents(value, out);
+    SealCell(out, start);
+    return (column.kind_ == CellKind::kText || column.is_read_as_text_) &&
+           column.IsSubstituted(std::string_view(out).substr(start), is_undecodable);
   }
 
-  void EncodeRow(std::span<const Value> values, std::string& out, std::vector<AlteredValue>* altered) override {
-    for (Field& column : columns_) EncodeCell(column, values, out, altered);
-  }
-
-  void EncodeKey(std::span<const Value> values, std::string& out) override {
-    for (const std::uint32_t place : layout_.key) EncodeCell(columns_[place], values, out, nullptr);
-  }
-
-  [[nodiscard]] std::string_view TextOf(std::size_t /*column*/, std::string_view cell) const override {
-    return CellBytes(cell);
-  }
+  SourceColumn source;
+  std::uint32_t source_place;
+  bool in_key;
 
  private:
-  struct Field {
-    SourceColumn source;
-    CellKind kind;
-    std::uint32_t source_place;
-    bool in_key;
-    bool zero_is_null;
-    bool is_read_as_text = false;
-  };
-
-  void EncodeCell(Field& column, std::span<const Value> values, std::string& out, std::vector<AlteredValue>* altered) {
-    const Value& value = values[column.source_place];
-    if (value.kind <= ValueKind::kNull || (column.zero_is_null && value == Value::Moment({}))) {
-      out += value.kind == ValueKind::kNotLogged ? kNotLoggedCell : kNullCell;
-      return;
-    }
-    try {
-      if (!column.source.Accepts(value.kind)) throw Error(ErrorCode::kSchemaMismatch, "a value is not of the column's type");
-      const std::size_t start = out.size() + kCellHeaderSize;
-      out += kNullCell;
-      const bool is_undecodable = AppendContents(column, value, out);
-      const std::uint32_t header = __builtin_bswap32(out.size() - start);
-      std::memcpy(&out[start - kCellHeaderSize], &header, kCellHeaderSize);
-      if (altered == nullptr || (column.kind != CellKind::kText && !column.is_read_as_text)) return;
-      if (!IsSubstituted(column, std::string_view(out).substr(start), is_undecodable)) return;
-      std::string original(column.source.Bytes(value));
-      altered->push_back({DescribeKey(values), column.source.definition().name, std::move(original)});
-    } catch (const Error& error) {
-      throw error.Within(fmt::format("{}, column {}{}{}", layout_.source.ToString(), column.source.definition().name,
-                                     layout_.key.empty() ? "" : ", key ", DescribeKey(values)));
-    }
-  }
-
   // Returns true if U+FFFD stands in for something.
-  static bool AppendContents(Field& column, const Value& value, std::string& out) {
-    SourceColumn& source = column.source;
-    if (column.is_read_as_text) {
+  bool AppendContents(const Value& value, std::string& out) {
+    if (is_read_as_text_) {
       static const text::Charset& utf8 = text::Charset::Named("utf8mb4");
-      return utf8.AppendUtf8(column.kind == CellKind::kGeometry ? value.bytes : source.Bytes(value), out);
+      return utf8.AppendUtf8(kind_ == CellKind::kGeometry ? value.bytes : source.Bytes(value), out);
     }
-    if (column.kind == CellKind::kNumber && value.kind == ValueKind::kInteger) {
-      std::array<char, 24> digits{};
+    if (kind_ == CellKind::kNumber && value.kind == ValueKind::kInteger) {
       const std::int64_t number = source.Integer(value);
-      out.append(digits.begin(), source.is_unsigned()
-                                     ? std::to_chars(digits.begin(), digits.end(), static_cast<std::uint64_t>(number)).ptr
-                                     : std::to_chars(digits.begin(), digits.end(), number).ptr);
-    } else if (column.kind == CellKind::kMoment || column.kind == CellKind::kDuration) {
+      const fmt::format_int digits =
+          source.is_unsigned() ? fmt::format_int(static_cast<std::uint64_t>(number)) : fmt::format_int(number);
+      out.append(digits.data(), digits.size());
+    } else if (kind_ == CellKind::kMoment || kind_ == CellKind::kDuration) {
       AppendBigEndian(out, value.number, sizeof value.number);
-    } else if (column.kind == CellKind::kBytes) {
+    } else if (kind_ == CellKind::kBytes) {
       out += source.Bytes(value);
-    } else if (column.kind == CellKind::kGeometry || source.IsPlainText(value)) {
+    } else if (kind_ == CellKind::kGeometry || source.IsPlainText(value)) {
       out += value.bytes;
     } else {
       return source.AppendText(value, out);
@@ -100,7 +67,7 @@ class FileRowEncoder final : public RowEncoder {
   }
 
   // Throws if the text would need a substitute that it may not have.
-  bool IsSubstituted(const Field& column, std::string_view text, bool is_undecodable) {
+  bool IsSubstituted(std::string_view text, bool is_undecodable) {
     const FileOptions& options = style_.options;
     const bool has_hex_literals = options.format == FileOptions::Format::kSql && !options.datax;
     const bool is_lacking = !has_hex_literals && !style_.CanEncode(text, scratch_);
@@ -110,10 +77,10 @@ class FileRowEncoder final : public RowEncoder {
     // Only a job can leave a row out.
     const ErrorCode code = options.is_job ? ErrorCode::kTargetRefused : ErrorCode::kTargetConflict;
     // With no rows to look at, there is no telling whether a substitute is another row's key.
-    if (column.in_key && !options.is_job) {
+    if (in_key && !options.is_job) {
       throw Error(code, cause + ", and a key takes no substitute",
-                  fmt::format("set tables.{}.columns.{}.type to blob, which gives its bytes in hex",
-                              layout_.source.ToString(), column.source.definition().name));
+                  fmt::format("set tables.{}.columns.{}.type to blob, which gives its bytes in hex", table_,
+                              source.definition().name));
     }
     if (is_lacking && !options.substitutes) {
       throw Error(code, cause, "choose another encoding, or set target.files.unencodable to substitute");
@@ -121,26 +88,23 @@ class FileRowEncoder final : public RowEncoder {
     return true;
   }
 
-  std::string DescribeKey(std::span<const Value> values) {
-    std::string key;
-    for (const std::uint32_t place : layout_.key) {
-      Field& column = columns_[place];
-      const Value& value = values[column.source_place];
-      std::string text;
-      if (!column.source.Accepts(value.kind)) {
-        text = "?";
-      } else if (column.kind == CellKind::kBytes || column.source.AppendText(value, text)) {
-        text = "0x" + ToHex(column.source.Bytes(value));
-      }
-      AppendCell(key, text);
-    }
-    return PrintKey(layout_, key, [](std::uint32_t, std::string_view cell) { return std::string(CellBytes(cell)); });
+  const Style& style_;
+  std::string table_;
+  CellKind kind_;
+  bool zero_is_null_;
+  bool is_read_as_text_;  // DataX takes bytes for UTF-8.
+  std::string scratch_;
+};
+
+class FileRowEncoder final : public ColumnEncoder<FileColumn> {
+ public:
+  FileRowEncoder(const Layout& layout, const Style& style) : ColumnEncoder(layout) {
+    for (std::uint32_t place = 0; place < layout.columns.size(); ++place) Add({layout, place, style});
   }
 
-  Layout layout_;
-  const Style& style_;
-  std::vector<Field> columns_;
-  std::string scratch_;
+  [[nodiscard]] std::string_view TextOf(std::size_t /*column*/, std::string_view cell) const override {
+    return CellBytes(cell);
+  }
 };
 
 }  // namespace
@@ -178,7 +142,10 @@ std::string CellFormatOf(const LayoutColumn& column) {
 
 std::string PrintByFormat(const std::string& format, std::string_view cell, const Style& style) {
   using enum ColumnType;
-  const ColumnType type = format == "bytes" ? kBlob : format == "moment" ? kDateTime : format == "duration" ? kTime : kText;
+  const ColumnType type = format == "bytes"      ? kBlob
+                          : format == "moment"   ? kDateTime
+                          : format == "duration" ? kTime
+                                                 : kText;
   return std::string(ValuePrinter({.source = {.type = type, .scale = 6}}, style).Print(cell));
 }
 
@@ -231,7 +198,8 @@ void ValuePrinter::AppendMoment(Value value) {
 void ValuePrinter::AppendDuration(const Value& value) {
   constexpr std::int64_t kDay = 86'400'000'000;
   const bool is_time_of_day = value.number >= 0 && value.number < kDay;
-  if (is_time_of_day && !style_.time.empty()) return style_.time.Append(DateTime::FromUnixMicroseconds(value.number), 0, text_);
+  if (is_time_of_day && !style_.time.empty())
+    return style_.time.Append(DateTime::FromUnixMicroseconds(value.number), 0, text_);
   source_.AppendText(value, text_);
 }
 
