@@ -1,6 +1,7 @@
 #include <fstream>
 #include <iostream>
 
+#include "cli/import/datax_job.h"
 #include "cli/jobs/job_file.h"
 #include "cli/jobs/parameters.h"
 #include "cli/jobs/run.h"
@@ -24,7 +25,7 @@ struct CopyFlags {
 int RunCopyJob(const CopyFlags& flags, const std::stop_token& stop) {
   const jobs::Parameters parameters = jobs::ParseParameters(flags.defines, flags.settings);
   ShareServiceCredentials(flags.file);
-  jobs::Job job = jobs::ReadJobFile(flags.file, parameters);
+  jobs::Job job = (datax::IsDataxJob(flags.file) ? datax::ReadDataxJob : jobs::ReadJobFile)(flags.file, parameters);
   log::SetLevel(job.config.log_level);
   deadlines::Set(job.config.timeouts.silence, job.config.timeouts.takeover);
   std::ofstream report_file;
@@ -50,7 +51,7 @@ Verb CopyVerb() {
   return {
       .name = "copy",
       .help = "Runs a batch job, which copies tables or queries and needs no binlog",
-      .flags = {{"job", "The job, in YAML", &flags->file, "FILE"},
+      .flags = {{"job", "The job, in YAML or in DataX's JSON", &flags->file, "FILE"},
                 {"--set", "Give the parameter ${NAME} a value; may be repeated", &flags->settings, "NAME=VALUE"},
                 {"-p", "The same as DataX takes it: \"-Dname=value -Dother='two words'\"", &flags->defines, "WORDS"},
                 {"--restart", "Forget the job's unfinished runs and its watermarks", &flags->restarts},

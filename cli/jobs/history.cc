@@ -1,5 +1,7 @@
 #include "cli/jobs/history.h"
 
+#include "target/mysql/own_zone.h"
+
 namespace binlogsync::jobs {
 namespace {
 
@@ -36,6 +38,7 @@ Value MomentOf(std::chrono::system_clock::time_point time) {
 
 History::History(const Config& config, std::string job, std::string run_id)
     : is_kept_(config.target.kind != TargetKind::kFiles),
+      is_session_zoned_(mysql::UsesOwnZone(config.target)),
       job_(std::move(job)),
       run_id_(std::move(run_id)),
       layout_(HistoryLayout()) {}
@@ -66,8 +69,10 @@ void History::Add(Target& target, const Outcome& outcome) const {
   const std::unique_ptr<TableWriter> writer = target.Open(layout_);
   std::string row;
   writer->encoder().EncodeRow(values, row, nullptr);
+  if (is_session_zoned_) target.RunSql("SET @binlogsync_zone = @@time_zone, time_zone = '+00:00'");
   writer->Apply({.inserted = {row}});
   target.Settle();
+  if (is_session_zoned_) target.RunSql("SET time_zone = @binlogsync_zone");
 }
 
 }  // namespace binlogsync::jobs

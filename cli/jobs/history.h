@@ -18,6 +18,7 @@ class History {
 
  private:
   bool is_kept_;
+  bool is_session_zoned_;
   std::string job_;
   std::string run_id_;
   Layout layout_;

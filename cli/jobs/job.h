@@ -56,6 +56,8 @@ struct Task {
   std::vector<std::string> select;  // Column names, bare or in backticks, or expressions. Empty, or "*", for all.
   std::string where;
 
+  bool reads_clock_times = false;  // Whether a TIMESTAMP is read as the DATETIME that it is in the server's own zone.
+
   bool splits = true;            // Whether a large source is read in parallel ranges: of its key, if it has one.
   std::string split_column;      // For a source with no key. It is of use only if it holds integers.
   std::uint64_t batch_rows = 0;  // The most rows in one range of a key, and in one write. Zero goes by bytes.

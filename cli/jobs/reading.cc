@@ -111,8 +111,14 @@ Reading::Reading(const Config& config, const Task& task, const Source& source, m
 
 void Reading::DescribeRows(mysql::Connection& server) {
   std::optional<Table> plain = !whole_ || SelectsAll(task_) ? whole_ : Narrowed(*whole_, task_.select);
-  is_query_ = !plain;
-  selected_ = plain ? std::move(*plain) : snapshot::DescribeQuery(server, source_.table, Query(""));
+  const auto is_read_by_clock = [this](const Column& column) {
+    return task_.reads_clock_times && column.type == ColumnType::kTimestamp;
+  };
+  is_query_ = !plain || std::ranges::any_of(plain->columns, is_read_by_clock);
+  selected_ = is_query_ ? snapshot::DescribeQuery(server, source_.table, Query("")) : std::move(*plain);
+  for (Column& column : selected_.columns) {
+    if (is_read_by_clock(column)) column.type = ColumnType::kDateTime;
+  }
 }
 
 void Reading::UseDatabase(mysql::Connection& server) const {

@@ -51,7 +51,8 @@ std::string TableCopy::WatermarkRecord(const Source& source) const {
 void TableCopy::ChooseMode() {
   const bool is_keyless = destination_.is_users() && !destination_.facts().has_key;
   mode_ = task_.mode;
-  if (PrintsRows(run_.job) || (matches_rows() && is_keyless && task_.inserts_if_keyless)) mode_ = Mode::kInsert;
+  const bool only_adds = task_.inserts_if_keyless || run_.job.config.target.kind == TargetKind::kFiles;
+  if (PrintsRows(run_.job) || (matches_rows() && is_keyless && only_adds)) mode_ = Mode::kInsert;
 }
 
 bool TableCopy::ChoosesRowsByClock() const {

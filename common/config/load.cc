@@ -214,16 +214,6 @@ log::Level ReadLogLevel(const Setting& value) {
   return static_cast<log::Level>(value.Choice({"debug", "info", "warning", "error"}));
 }
 
-std::filesystem::path StateHome() {
-  if (geteuid() != 0) {
-    const char* state = std::getenv("XDG_STATE_HOME");
-    if (state != nullptr && *state == '/') return state;
-    const char* home = std::getenv("HOME");
-    if (home != nullptr && *home == '/') return std::filesystem::path(home) / ".local/state";
-  }
-  return "/var/lib";
-}
-
 // Passwords and settings stay out of the name, so that changing them keeps what is staged.
 std::filesystem::path DefaultStateDirectory(const std::string& name, const SourceUrl& source,
                                             const std::string& target) {
@@ -255,6 +245,16 @@ void SetServers(Config& config, const SourceUrl& source, const std::string& targ
 }
 
 }  // namespace
+
+std::filesystem::path StateHome() {
+  if (geteuid() != 0) {
+    const char* state = std::getenv("XDG_STATE_HOME");
+    if (state != nullptr && *state == '/') return state;
+    const char* home = std::getenv("HOME");
+    if (home != nullptr && *home == '/') return std::filesystem::path(home) / ".local/state";
+  }
+  return "/var/lib";
+}
 
 Config LoadConfig(const std::filesystem::path& file, ConfigUse use) {
   return ParseConfig(IsMyCfg(file) ? TranslateMyCfg(file, use, Passwords::kIncluded) : ReadSmallFile(file), file, use);

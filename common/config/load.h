@@ -20,6 +20,9 @@ enum class ConfigUse {
 // The name of a binlog file, for HasForm.
 inline constexpr const char* kBinlogFileForm = "[^/:]+\\.[0-9]{1,18}";
 
+// Where this user's programs keep their state.
+std::filesystem::path StateHome();
+
 // YAML, or rds_dbsync's my.cfg.
 Config LoadConfig(const std::filesystem::path& file, ConfigUse use = ConfigUse::kReplicate);
 

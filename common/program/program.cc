@@ -7,6 +7,7 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 #include <csignal>
+#include <cstring>
 #include <iostream>
 #include <span>
 #include <thread>
@@ -73,6 +74,10 @@ void WipePasswords(char* word) {
   }
   wipe(FindOdbcPassword(text));
   wipe(in_login);
+  // A job may use any of its parameters as a password.
+  const std::size_t equals = text.find('=', text.starts_with("--set=") ? std::strlen("--set=") : 0);
+  const bool is_parameter = text.starts_with("--set=") || (!text.starts_with("--") && text.find(':') > equals);
+  if (equals != std::string_view::npos && is_parameter) wipe(text.substr(equals + 1));
 }
 
 // A thread that was left to finish connecting would crash in the libraries that exit handlers tear down.

@@ -9,6 +9,7 @@
 #include "target/mysql/catalog.h"
 #include "target/mysql/dialect.h"
 #include "target/mysql/errors.h"
+#include "target/mysql/own_zone.h"
 #include "target/mysql/sender.h"
 #include "target/sql/values.h"
 
@@ -130,9 +131,9 @@ class MysqlDriver final : public sql::Driver {
     if (server.IsAtLeast(80030, kNever)) connection_.Query("SET show_gipk_in_create_table_and_information_schema = 0");
     for (const std::string& statement : config_.target.session_sql) connection_.Query(statement);
     // What exact values and whole transactions depend on is not the user's to change.
+    if (!UsesOwnZone(config_.target)) connection_.Query("SET time_zone = '+00:00'");
     connection_.Query(
-        "SET NAMES utf8mb4, time_zone = '+00:00', autocommit = 1, completion_type = 0, sql_notes = 1, lc_messages = "
-        "'en_US', "
+        "SET NAMES utf8mb4, autocommit = 1, completion_type = 0, sql_notes = 1, lc_messages = 'en_US', "
         "sql_mode = CONCAT_WS(',', NULLIF(TRIM(',' FROM REPLACE(CONCAT(@@sql_mode, ','), 'NO_BACKSLASH_ESCAPES,', "
         "'')), ''), "
         "'STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION')");

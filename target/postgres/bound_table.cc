@@ -133,8 +133,12 @@ BoundTable Bind(Connection& connection, const Layout& layout) {
                   fmt::format("add it, or list it under tables.{}.exclude_columns", table.source_name));
     }
     mapped[found - actual.columns.data()] = true;
-    BoundColumn& bound =
-        table.columns.emplace_back(BoundColumn{QuoteName(found->name), *found, WireFor(column, found->base_type)});
+    // Where the user's statements have set a zone, the server reads a time that has none in it.
+    const bool is_read_in_zone = found->base_type == "timestamp with time zone" &&
+                                 column.source.type != ColumnType::kTimestamp &&
+                                 connection.ServerParameter("TimeZone") != "UTC";
+    BoundColumn& bound = table.columns.emplace_back(
+        BoundColumn{QuoteName(found->name), *found, WireFor(column, is_read_in_zone ? "" : found->base_type)});
     if (IsTextual(column, bound)) bound.fold_function = FoldFunctionName(column.source.collation);
     bound.merge_mark = MergeMark(column, bound);
   }

@@ -1,0 +1,1 @@
+binlogsync_module(datax jobs Boost::json Boost::url)
