@@ -30,6 +30,6 @@ bool IsLarge(const sql::ActualColumn& column);
 sql::ActualColumn ColumnOfType(std::string type, const std::string& charset, const std::string& collation);
 
 // The source's own type, or the nearest that this server has and that keeps every value, and every key apart.
-sql::ActualColumn MapColumn(const ServerFacts& server, const LayoutColumn& column, bool in_key);
+sql::ActualColumn MapColumn(const ServerFacts& server, const LayoutColumn& mapped, bool in_key);
 
 }  // namespace binlogsync::mysql

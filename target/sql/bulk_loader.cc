@@ -15,7 +15,7 @@ namespace {
 // The table's own primary key, or else a unique index, if the rows have all its columns.
 std::vector<Field> OwnKeyOf(const BoundTable& table) {
   std::vector<ActualIndex> indexes = table.actual.indexes;
-  std::ranges::stable_partition(indexes, &ActualIndex::is_primary);
+  std::stable_partition(indexes.begin(), indexes.end(), std::mem_fn(&ActualIndex::is_primary));
   for (const ActualIndex& index : indexes) {
     std::vector<Field> key = table.written;
     std::erase_if(key, [&](const Field& field) { return std::ranges::count(index.columns, field.column.name) == 0; });
@@ -99,15 +99,16 @@ class SqlBulkLoader final : public BulkLoader {
     std::vector<std::string_view> keyed;
     std::unordered_set<std::string> seen;
     std::vector<std::string_view> cells;
-    for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-      SplitCells(*row, cells);
+    for (; !rows.empty(); rows = rows.first(rows.size() - 1)) {
+      const std::string_view row = rows.back();
+      SplitCells(row, cells);
       std::string key;
       for (const Field& field : key_) key += cells[field.cell];
       const bool has_null =
           std::ranges::any_of(key_, [&](const Field& field) { return cells[field.cell] == kNullCell; });
       if (!has_null && !seen.insert(std::move(key)).second) continue;
-      last.push_back(*row);
-      if (!has_null) keyed.push_back(*row);
+      last.push_back(row);
+      if (!has_null) keyed.push_back(row);
     }
     std::ranges::reverse(last);
     session_.Queue(delete_, keyed, table_->Explaining());

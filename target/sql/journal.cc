@@ -125,10 +125,10 @@ void Journal::Unlock() {
 void Journal::DoStoredChores() {
   // This waits for a commit that is under way, and makes a later one fail.
   books_.Reclassing(kUndoRecords, kDueRecords).RunOn(*aside_);
-  const std::map<std::string, std::string> chores = books_.Load(*aside_, kDueRecords);
-  for (auto latest = chores.rbegin(); latest != chores.rend(); ++latest) {
-    DoOrWarn(*aside_, FromJson<Chore>(latest->second));
-    books_.Erasing(kDueRecords, latest->first).RunOn(*aside_);
+  for (std::map<std::string, std::string> chores = books_.Load(*aside_, kDueRecords); !chores.empty();) {
+    const auto latest = chores.extract(std::prev(chores.end()));
+    DoOrWarn(*aside_, FromJson<Chore>(latest.mapped()));
+    books_.Erasing(kDueRecords, latest.key()).RunOn(*aside_);
   }
 }
 
