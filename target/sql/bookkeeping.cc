@@ -199,8 +199,10 @@ void Bookkeeping::Prepare() {
 // The version comes last, so a creation that was cut short is taken up again.
 void Bookkeeping::Create(Driver& driver) {
   const Config& config = session_.config();
-  const bool renames =
-      std::ranges::any_of(config.tables, [](const auto& table) { return !table.second.target_name.empty(); });
+  // A job's tables are checked one by one, since it may copy within a database.
+  const bool renames = config.target.files.is_job || std::ranges::any_of(config.tables, [](const auto& table) {
+                         return !table.second.target_name.empty();
+                       });
   for (const std::string& database : renames ? std::vector<std::string>() : config.source.selection.databases) {
     const Layout any = MapTable(config, {.name = {database, "*"}});
     RefuseSource(driver, config, any, session_.PlaceOf(any), /*is_followed=*/false);
@@ -242,6 +244,14 @@ std::optional<std::string> Bookkeeping::Find(const std::string& kind, const std:
   const auto rows = records_.Select(session_.Settled(), {"body"},
                                     {{"kind_id", Value::Text(IdOf({kind}))}, {"name_id", Value::Text(IdOf({name}))}});
   return rows.empty() ? std::nullopt : std::optional(rows[0][0]);
+}
+
+std::optional<std::string> Bookkeeping::FindInAnyPipeline(const std::string& kind, const std::string& name) {
+  for (std::vector<std::string>& row :
+       records_.Select(session_.Settled(), {"name", "body"}, {{"kind", Value::Text(kind)}})) {
+    if (row[0] == name) return std::move(row[1]);
+  }
+  return std::nullopt;
 }
 
 Write Bookkeeping::Adding(const std::string& kind, const std::map<std::string, std::string>& records) const {

@@ -58,6 +58,7 @@ class Bookkeeping {
 
   std::map<std::string, std::string> Load(Driver& driver, const std::string& kind) const;
   std::optional<std::string> Find(const std::string& kind, const std::string& name);
+  std::optional<std::string> FindInAnyPipeline(const std::string& kind, const std::string& name);
   [[nodiscard]] Write Adding(const std::string& kind, const std::map<std::string, std::string>& records) const;
   [[nodiscard]] Write Erasing(const std::string& kind, const std::string& name) const;
   [[nodiscard]] Write Reclassing(const std::string& from_kind, const std::string& to_kind) const;

@@ -50,6 +50,7 @@ class SqlTarget final : public Target {
 
   TextRows RunSql(const std::string& statement) override {
     editor_.Flush();
+    editor_.NoteUsersSql();
     return session_.InTransaction().Run(statement);
   }
 

@@ -66,6 +66,7 @@ void SqlTableEditor::TakeOver() {
 void SqlTableEditor::Commit() {
   Flush();
   journal_.Commit();
+  has_users_sql_ = false;
   has_copied_aside_ = false;
 }
 
@@ -88,7 +89,7 @@ Occupancy SqlTableEditor::Examine(const Layout& table) {
     throw Error(ErrorCode::kTargetConflict, actual.place.ToString() + " exists in the target and is not a table",
                 fmt::format("rename it, or set tables.{}.target_name", table.source.ToString()));
   }
-  Driver& driver = session_.HasTouched(actual.place) ? session_.Settled() : journal_.Aside();
+  Driver& driver = has_users_sql_ || session_.HasTouched(actual.place) ? session_.Settled() : journal_.Aside();
   return driver.Run(dialect_.SelectAnyRow(actual.place)).empty() ? Occupancy::kEmpty : Occupancy::kHasRows;
 }
 
@@ -133,6 +134,10 @@ void SqlTableEditor::BuildIndexes(const Layout& table) {
 }
 
 std::optional<std::string> SqlTableEditor::OwnerRecord(const Layout& table) {
+  // A job keeps off the tables of every pipeline.
+  if (session_.config().target.files.is_job) {
+    return books_.FindInAnyPipeline(kOwnedRecords, OwnedName(session_.PlaceOf(table)));
+  }
   return has_books_ ? books_.Find(kOwnedRecords, OwnedName(session_.PlaceOf(table))) : std::nullopt;
 }
 

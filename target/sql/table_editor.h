@@ -25,6 +25,8 @@ class SqlTableEditor final : public TableEditor {
   // Gives every table its name, as is needed before rows are written.
   void Flush() { moves_.Flush(); }
   void Commit();
+  // Until the commit, any table may have rows that only the session sees.
+  void NoteUsersSql() { has_users_sql_ = true; }
 
   struct Savepoint {
     Journal::Mark ddl;
@@ -67,6 +69,7 @@ class SqlTableEditor final : public TableEditor {
   Bookkeeping& books_;
   Journal journal_;
   Moves moves_;
+  bool has_users_sql_ = false;
   bool is_loader_ = false;
   bool has_books_ = true;
   bool has_copied_aside_ = false;  // In this transaction. Undoing that drops the copy, so the original must come back.
