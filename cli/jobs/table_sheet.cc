@@ -75,6 +75,8 @@ std::vector<SheetRow> SplitIntoRows(std::string_view rest, const std::filesystem
   std::vector<SheetRow> rows;
   for (std::size_t number = 1; !rest.empty(); ++number) {
     SheetRow row{.line = {.place = fmt::format("{}, line {}", path.string(), number)}};
+    if (Trimmed(rest).starts_with("```"))
+      rest.remove_prefix(std::min(rest.find('\n'), rest.size()));  // Pasted Markdown.
     row.cells = TakeCells(rest, row.line);
     // Excel names the separator in such a line.
     if (!row.cells.empty() && row.cells != std::vector<std::string>{"sep="}) rows.push_back(std::move(row));
