@@ -25,7 +25,8 @@ struct CopyFlags {
 int RunCopyJob(const CopyFlags& flags, const std::stop_token& stop) {
   const jobs::Parameters parameters = jobs::ParseParameters(flags.defines, flags.settings);
   ShareServiceCredentials(flags.file);
-  jobs::Job job = (datax::IsDataxJob(flags.file) ? datax::ReadDataxJob : jobs::ReadJobFile)(flags.file, parameters);
+  jobs::Job job = datax::IsDataxJob(flags.file) ? datax::ReadDataxJob(flags.file, parameters, datax::AskingTheServers())
+                                                : jobs::ReadJobFile(flags.file, parameters);
   log::SetLevel(job.config.log_level);
   deadlines::Set(job.config.timeouts.silence, job.config.timeouts.takeover);
   std::ofstream report_file;

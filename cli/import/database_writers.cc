@@ -72,26 +72,9 @@ jobs::Mode ReadWriteMode(const Field& mode) {
   return mode.Choice({"insert", "replace", "update"}) == 0 ? jobs::Mode::kInsert : jobs::Mode::kReplace;
 }
 
-// Where the session's search path finds each table that has no schema.
-void FindSchemas(jobs::Job& job) {
-  std::optional<postgres::Connection> target;
-  for (jobs::Task& task : job.tasks) {
-    if (!task.target_schema.empty()) continue;
-    if (!target) {
-      target.emplace(job.config.target.connection, postgres::Role::kTarget);
-      for (const std::string& statement : job.config.target.session_sql) target->Execute(statement);
-    }
-    const postgres::Result found = target->Run(
-        "SELECT coalesce((SELECT n.nspname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
-        "WHERE c.relname = $1 AND pg_table_is_visible(c.oid)), current_schema(), 'public')",
-        {task.target_name});
-    task.target_schema = found.Text(0, 0);
-  }
-}
-
 }  // namespace
 
-void UseMysqlWriter(const Field& writer, const jobs::Task& all, jobs::Job& job) {
+void UseMysqlWriter(const Field& writer, const jobs::Task& all, const Lookups& lookups, jobs::Job& job) {
   writer.AllowOnly(DatabaseWriterKeys({"writeMode"}));
   Config::Target& target = job.config.target;
   target.kind = TargetKind::kMysql;
@@ -99,7 +82,7 @@ void UseMysqlWriter(const Field& writer, const jobs::Task& all, jobs::Job& job) 
   task.mode = ReadWriteMode(writer["writeMode"]);
   task.inserts_if_keyless = true;
   const Field url = AddTasks(writer, task, job);
-  const SourceUrl server = FirstThatAnswers(ReadMysqlUrl(url, writer));
+  const SourceUrl server = lookups.first_that_answers(ReadMysqlUrl(url, writer));
   target.address = server.address;
   target.database = server.database;
   for (jobs::Task& each : job.tasks) {
@@ -108,7 +91,8 @@ void UseMysqlWriter(const Field& writer, const jobs::Task& all, jobs::Job& job) 
   }
 }
 
-void UsePostgresWriter(const Field& writer, bool is_greenplum, const jobs::Task& all, jobs::Job& job) {
+void UsePostgresWriter(const Field& writer, bool is_greenplum, const jobs::Task& all, const Lookups& lookups,
+                       jobs::Job& job) {
   if (writer["writeMode"]) writer["writeMode"].Refuse("this writer only inserts", "remove it");
   writer.AllowOnly(is_greenplum ? DatabaseWriterKeys({"segment_reject_limit", "copy_queue_size", "num_copy_processor",
                                                       "num_copy_writer"})
@@ -128,7 +112,7 @@ void UsePostgresWriter(const Field& writer, bool is_greenplum, const jobs::Task&
     target.session_sql.insert(target.session_sql.begin(),
                               "SELECT set_config('search_path', " + postgres::QuoteText(url.search_path) + ", false)");
   }
-  FindSchemas(job);
+  lookups.find_schemas(job);
 }
 
 }  // namespace binlogsync::datax

@@ -43,7 +43,7 @@ std::string WithoutSemicolon(std::string_view sql) {
   return std::string(sql);
 }
 
-void AddSources(const Field& connection, const Field& reader, jobs::Task& task) {
+void AddSources(const Field& connection, const Field& reader, const Lookups& lookups, jobs::Task& task) {
   connection.AllowOnly({"jdbcUrl", "table", "querySql"});
   const bool has_queries = static_cast<bool>(connection["querySql"]);
   if (has_queries == static_cast<bool>(connection["table"]) ||
@@ -54,7 +54,7 @@ void AddSources(const Field& connection, const Field& reader, jobs::Task& task) 
   for (const Field& url : connection["jdbcUrl"].Required().Items()) {
     std::ranges::move(ReadMysqlUrl(url, reader), std::back_inserter(alternatives));
   }
-  const SourceUrl server = FirstThatAnswers(alternatives);
+  const SourceUrl server = lookups.first_that_answers(alternatives);
   for (const std::string& query : connection["querySql"].Texts()) {
     const std::string database = server.database.empty() ? "information_schema" : server.database;
     task.sources.push_back({{database, "querySql"}, WithoutSemicolon(query), server.address});
@@ -67,12 +67,12 @@ void AddSources(const Field& connection, const Field& reader, jobs::Task& task) 
   }
 }
 
-jobs::Task ReadReader(const Field& reader, unsigned channels) {
+jobs::Task ReadReader(const Field& reader, unsigned channels, const Lookups& lookups) {
   reader.AllowOnly({"username", "password", "connection", "column", "where", "splitPk", "splitFactor", "fetchSize"});
   jobs::Task task;
   task.error_limit = {};
   task.reads_clock_times = true;
-  for (const Field& connection : reader["connection"].Required().Items()) AddSources(connection, reader, task);
+  for (const Field& connection : reader["connection"].Required().Items()) AddSources(connection, reader, lookups, task);
   // Rows keep their order unless a split is asked for.
   task.splits = false;
   if (!task.sources.front().query.empty()) return task;
@@ -83,12 +83,13 @@ jobs::Task ReadReader(const Field& reader, unsigned channels) {
   return task;
 }
 
-void UseWriter(const Field& plugin, std::size_t kind, const Field& formats, const jobs::Task& all, jobs::Job& job) {
+void UseWriter(const Field& plugin, std::size_t kind, const Field& formats, const jobs::Task& all,
+               const Lookups& lookups, jobs::Job& job) {
   const Field writer = plugin["parameter"];
   switch (kind) {
-    case 0: return UseMysqlWriter(writer, all, job);
-    case 1: return UsePostgresWriter(writer, /*is_greenplum=*/false, all, job);
-    case 2: return UsePostgresWriter(writer, /*is_greenplum=*/true, all, job);
+    case 0: return UseMysqlWriter(writer, all, lookups, job);
+    case 1: return UsePostgresWriter(writer, /*is_greenplum=*/false, all, lookups, job);
+    case 2: return UsePostgresWriter(writer, /*is_greenplum=*/true, all, lookups, job);
     case 3: return UseStreamWriter(writer, formats, all, job);
     default: return UseTextFileWriter(writer, formats, all, job);
   }
@@ -109,7 +110,7 @@ bool IsDataxJob(const std::filesystem::path& file) {
   return SameName(file.extension().string(), ".json") || ReadTextFile(file).find("\"reader\"") != std::string::npos;
 }
 
-jobs::Job ReadDataxJob(const std::filesystem::path& file, const jobs::Parameters& parameters) {
+jobs::Job ReadDataxJob(const std::filesystem::path& file, const jobs::Parameters& parameters, const Lookups& lookups) {
   const Field whole = Field::ReadFile(file, parameters);
   const std::vector<Field> contents = whole["job"].Required()["content"].Required().Items();
   // `core` and `entry` tune DataX's own engine.
@@ -133,10 +134,10 @@ jobs::Job ReadDataxJob(const std::filesystem::path& file, const jobs::Parameters
   Config& config = job.config;
   config.snapshot.workers = ReadChannels(setting["speed"], whole["core"]["transport"]["channel"]["speed"]);
   config.target.zero_dates_as_null = true;
-  const jobs::Task all = ReadReader(reader["parameter"], config.snapshot.workers);
+  const jobs::Task all = ReadReader(reader["parameter"], config.snapshot.workers, lookups);
   config.source.address = *all.sources.front().address;
   config.source.selection.databases = {all.sources.front().table.database};
-  UseWriter(writer, writer_kind, whole["common"]["column"], all, job);
+  UseWriter(writer, writer_kind, whole["common"]["column"], all, lookups, job);
   config.name = NameOfRun(file, job);
   config.state_directory = StateHome() / "binlogsync/datax";
   return job;

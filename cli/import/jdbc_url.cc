@@ -7,8 +7,6 @@
 #include <boost/url/url_view.hpp>
 
 #include "common/config/setting.h"
-#include "common/mysql/connection.h"
-#include "common/service/log.h"
 
 namespace binlogsync::datax {
 namespace {
@@ -76,18 +74,6 @@ std::vector<SourceUrl> ReadMysqlUrl(const Field& url, const Field& plugin) {
     url.Refuse(error.what());
   }
   return alternatives;
-}
-
-SourceUrl FirstThatAnswers(const std::vector<SourceUrl>& alternatives) {
-  for (std::size_t place = 0; place + 1 < alternatives.size(); ++place) {
-    try {
-      const mysql::Connection trial(alternatives[place].address);
-      return alternatives[place];
-    } catch (const Error& error) {
-      log::Warning("{}; trying {}", error.what(), alternatives[place + 1].address.Place());
-    }
-  }
-  return alternatives.back();
 }
 
 PostgresUrl ReadPostgresUrl(const Field& url, const Field& plugin) {

@@ -9,9 +9,6 @@ namespace binlogsync::datax {
 // One for each host in the URL. `plugin` is the object that has the username and the password.
 std::vector<SourceUrl> ReadMysqlUrl(const Field& url, const Field& plugin);
 
-// The first that takes a connection; a single one is not tried.
-SourceUrl FirstThatAnswers(const std::vector<SourceUrl>& alternatives);
-
 struct PostgresUrl {
   PostgresParameters parameters;
   std::string search_path;

@@ -1,4 +1,4 @@
-binlogsync_module(fuzz_targets binlog config gpfdist jobs schema target_postgres)
+binlogsync_module(fuzz_targets binlog config datax gpfdist jobs schema target_postgres)
 target_sources(fuzz_targets PRIVATE ../schema/tracker.cc)
 target_link_libraries(fuzz_targets PRIVATE PkgConfig::lz4 PkgConfig::xxhash PkgConfig::zstd ZLIB::ZLIB)
 if(NOT BINLOGSYNC_SANITIZE STREQUAL "fuzzer")

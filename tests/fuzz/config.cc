@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "cli/import/datax_job.h"
 #include "cli/jobs/job_file.h"
 #include "cli/jobs/parameters.h"
 #include "cli/jobs/table_sheet.h"
@@ -90,6 +91,13 @@ void FuzzConfig(const Input& input) {
       return UseConfig(jobs::ReadJobFile(folder.Write("job.yaml", input[0]), {{"day", "2024-02-29'"}}).config);
     case ConfigKind::kTableSheet: jobs::ReadTableSheet(folder.Write("list.txt", input[0]), "gbk"); return;
     case ConfigKind::kDefines: jobs::ParseParameters({std::string(input[0])}, {std::string(input[1])}); return;
+    case ConfigKind::kDatax: {
+      const datax::Lookups without_servers{[](const std::vector<SourceUrl>& all) { return all.back(); },
+                                           [](jobs::Job&) {}};
+      const jobs::Parameters parameters = jobs::ParseParameters({std::string(input[1])}, {});
+      datax::ReadDataxJob(folder.Write("job.json", input[0]), parameters, without_servers);
+      return;
+    }
     case ConfigKind::kCount: return;
   }
 }

@@ -39,7 +39,7 @@ void FuzzSegments(const Input& input);
 void FuzzGpfdist(const Input& input);
 
 // The options name the kind of the first part. The second is the table list beside it.
-enum class ConfigKind : std::uint8_t { kYaml, kMyCfg, kTableList, kJob, kTableSheet, kDefines, kCount };
+enum class ConfigKind : std::uint8_t { kYaml, kMyCfg, kTableList, kJob, kTableSheet, kDefines, kDatax, kCount };
 void FuzzConfig(const Input& input);
 
 struct Target {

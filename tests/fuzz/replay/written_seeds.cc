@@ -68,6 +68,21 @@ load_batch = 10
 load_batch_gap = 7
 )";
 
+// The job, and the same with each other writer.
+void AddDataxJobs(const std::string& job, const auto& add) {
+  const std::string defines = "-Dserver=127.0.0.1:1,[::1] -Ddatabase=hr -Duser=etl -Dsecret=x -Dsince=1 -Duntil=2";
+  add(ConfigKind::kDatax, {job, defines});
+  const std::string database = R"("username": "etl", "password": "x", "column": ["a", "\"B\""], "preSql": ["@table"],
+      "connection": [{"jdbcUrl": "jdbc:postgresql://127.0.0.1:1/dw?currentSchema=s", "table": ["s.t_[0-0]"]}])";
+  const std::string file = R"json("path": "out", "fileName": "t", "writeMode": "truncate", "fileFormat": "csv",
+      "encoding": "GBK", "dateFormat": "yyyy-MM-dd'T'HH", "header": ["a"], "compress": "gzip")json";
+  for (const auto& [name, fields] :
+       {std::pair("postgresqlwriter", database), std::pair("gpdbwriter", database), std::pair("txtfilewriter", file)}) {
+    const std::string writer = fmt::format(R"("writer": {{"name": "{}", "parameter": {{{}}}}})", name, fields);
+    add(ConfigKind::kDatax, {job.substr(0, job.find("\"writer\"")) + writer + "}]}}", defines});
+  }
+}
+
 void AddConfigs(std::set<std::string>& seeds) {
   const auto add = [&seeds](ConfigKind kind, const std::vector<std::string>& parts) {
     seeds.insert(Input::Join(static_cast<std::uint8_t>(kind), parts));
@@ -101,6 +116,7 @@ void AddConfigs(std::set<std::string>& seeds) {
   const std::string sheet = "owner,table_name\r\nshop,\"a, b\"\nshop,\xD6\xD0\n";
   for (const auto& job : std::filesystem::directory_iterator(SOURCE_DIRECTORY "/config/jobs")) {
     if (job.path().extension() == ".yaml") add(ConfigKind::kJob, {test::ReadFile(job), sheet});
+    if (job.path().extension() == ".json") AddDataxJobs(test::ReadFile(job), add);
   }
   add(ConfigKind::kJob,
       {source + target + "copy:\n  table_list: list.txt\n  before: DELETE FROM t /* a */ WHERE d = '${day}';\n",
