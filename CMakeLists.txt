@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(binlogsync VERSION 0.1.0 LANGUAGES CXX)
+project(binlogsync VERSION 0.2.0 LANGUAGES CXX)
 
 option(BINLOGSYNC_TESTS "Build the tests" ON)
 option(BINLOGSYNC_WERROR "Treat compiler warnings as errors" OFF)
