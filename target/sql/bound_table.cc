@@ -7,6 +7,21 @@
 #include "target/sql_list.h"
 
 namespace binlogsync::sql {
+namespace {
+
+// An upsert would write one row over the other.
+void RequireKeysApart(const Layout& layout, const Column& source, const ActualColumn& target) {
+  const bool is_free_text = source.type >= ColumnType::kChar && source.type <= ColumnType::kSet;
+  if (!target.ignores_case || !is_free_text || source.collation.ends_with("_ci")) return;
+  const std::string table = layout.source.ToString();
+  throw Error(
+      ErrorCode::kKeyCollision,
+      fmt::format("{}: the source minds letter case in the key column {}, and the target does not", table, source.name),
+      fmt::format("give the target column a binary type or collation, as with tables.{}.columns.{}.type", table,
+                  source.name));
+}
+
+}  // namespace
 
 ActualColumn DeclaredColumn(const Dialect& dialect, const Layout& layout, std::uint32_t place) {
   const LayoutColumn& column = layout.columns[place];
@@ -54,6 +69,7 @@ BoundTable::BoundTable(const Dialect& dialect, const Layout& layout, ActualTable
   }
   std::vector<std::string> key;
   for (const std::uint32_t place : layout.key) {
+    RequireKeysApart(layout, layout.columns[place].source, columns[place]);
     key_in_row.push_back({columns[place], place});
     key_alone.push_back({columns[place], static_cast<std::uint32_t>(key.size())});
     key.push_back(columns[place].name);

@@ -50,7 +50,10 @@ struct ActualColumn {
   std::uint32_t padded_to = 0;         // Of bytes: zeros fill them up to this size.
   bool drops_trailing_spaces = false;
   bool holds_nul = true;       // If not, U+FFFD stands in.
-  bool empty_is_null = false;  // Then NULL stands for the empty string, or one space in a key.
+  bool empty_is_null = false;  // Then NULL stands for the empty string, or one space in a key and where NULL is barred.
+  // Whether `=` holds texts equal that differ in these. Keys that the source may tell apart by them are refused.
+  bool ignores_case = false;
+  bool ignores_trailing_spaces = false;
   // If set, it holds only dates of the calendar from year 1, and this one ("0001-01-01") stands in for the others.
   std::string least_date;
   // Of a MySQL target. Text of this very character set that UTF-8 cannot stand for is kept as kRawText and its bytes.

@@ -28,6 +28,7 @@ struct Statement {
   std::string after;
   std::string separator;
   std::string tail;
+  std::vector<std::uint32_t> distinct_cells;  // If any: rows that agree in all of them may not share one text.
 
   // With "?" for each marker.
   [[nodiscard]] std::string Text(std::size_t rows = 1) const;
@@ -129,6 +130,11 @@ class Dialect {
   [[nodiscard]] virtual std::string DeleteLimit(std::uint64_t /*rows*/) const { return ""; }
 
   [[nodiscard]] virtual Statement Insert(const Place& place, Fields fields) const;
+  // Sets `set` in the rows with these keys, which are distinct. With none, a plain UPDATE is run for each row.
+  [[nodiscard]] virtual std::optional<Statement> UpdateMany(const Place& /*place*/, Fields /*set*/,
+                                                            Fields /*key*/) const {
+    return std::nullopt;
+  }
   // Sets `fields`, which include those of `key`, in the row with that key, or adds one. The last row for a key wins.
   [[nodiscard]] virtual Statement Upsert(const Place& place, Fields fields, Fields key) const = 0;
   // The same for whole rows. With none, they are deleted and inserted.

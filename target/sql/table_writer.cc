@@ -196,7 +196,9 @@ class SqlTableWriter final : public TableWriter {
         kept += ", " + dialect_.Quote(field.column.name) + " = " + dialect_.Quote(field.column.name);
       }
     }
-    return set.empty() ? nullptr : Shared(UpdateStatement(dialect_, place_, set, table_.key_in_row, kept));
+    if (set.empty()) return nullptr;
+    std::optional<Statement> many = dialect_.UpdateMany(place_, set, table_.key_in_row);
+    return Shared(many ? std::move(*many) : UpdateStatement(dialect_, place_, set, table_.key_in_row, kept));
   }
 
   // Whole rows that keep their key. Those that are missing are added.

@@ -19,6 +19,8 @@ struct FormedColumn {
   bool zero_date_as_null = false;
   ActualColumn target;
   const text::Charset* shared_charset = nullptr;  // If the target stores the very bytes that the source does.
+  bool in_lookup = false;
+  bool refuses_trailing_space = false;
   std::string scratch;
 };
 
@@ -147,11 +149,25 @@ bool EncodeMoment(FormedColumn& column, const Value& value, std::string& out) {
   return at != DateTime();
 }
 
-// Returns whether it appended a cell for the empty string.
-bool StandsInForEmpty(const FormedColumn& column, std::string& out) {
-  if (!column.target.empty_is_null) return false;
-  column.in_key ? AppendCell(out, " ") : static_cast<void>(out += kNullCell);
+// For a target that takes the empty string for NULL. Returns whether it appended the cell, which then counts as a
+// substitute. A key that is one space counts too, since a replay would not notice it meeting an empty one.
+bool StandsInForEmpty(const FormedColumn& column, std::string_view value, std::string& out) {
+  if (!column.target.empty_is_null || !(value.empty() || (column.in_key && value == " "))) return false;
+  if (column.in_lookup && value.empty()) {
+    throw Error(
+        ErrorCode::kTargetRefused,
+        "the target takes an empty string for NULL, which would cut the row off from its foreign key's cascades",
+        "give the parent row another value in the source and resync the table, or leave the table out");
+  }
+  column.in_key || column.target.not_null ? AppendCell(out, " ") : static_cast<void>(out += kNullCell);
   return true;
+}
+
+// Whether the source tells 'a' from 'a '.
+bool CountsTrailingSpaces(const Column& column) {
+  const std::string& collation = column.collation;
+  return collation.empty() || collation == "binary" || collation.find("0900") != std::string::npos ||
+         collation.find("nopad") != std::string::npos;
 }
 
 bool EncodeText(FormedColumn& column, const Value& value, std::string& out) {
@@ -176,7 +192,11 @@ bool EncodeText(FormedColumn& column, const Value& value, std::string& out) {
     text = built;
   }
   if (target.drops_trailing_spaces) text = text.substr(0, text.find_last_not_of(' ') + 1);
-  if (text.empty() && StandsInForEmpty(column, out)) return column.in_key;
+  if (StandsInForEmpty(column, text, out)) return true;
+  if (column.refuses_trailing_space && text.ends_with(' ')) {
+    throw Error(ErrorCode::kKeyCollision, "the key ends with a space, which the source minds and the target does not",
+                "give the column a binary type with a type override, and resync the table");
+  }
   AppendCell(out, text);
   return is_substitute;
 }
@@ -184,7 +204,7 @@ bool EncodeText(FormedColumn& column, const Value& value, std::string& out) {
 bool EncodeBytes(FormedColumn& column, const Value& value, std::string& out) {
   const bool is_as_stored = column.target.form == Form::kGeometry && value.kind == ValueKind::kBytes;
   const std::string_view bytes = is_as_stored ? value.bytes : column.source.Bytes(value);
-  if (bytes.empty() && StandsInForEmpty(column, out)) return column.in_key;
+  if (StandsInForEmpty(column, bytes, out)) return true;
   AppendRead(column.target, bytes, out);
   return false;
 }
@@ -215,8 +235,9 @@ class FormEncoder final : public ColumnEncoder<FormedColumn> {
       const bool keeps_bytes = !target.charset.empty() && target.charset == column.source.charset &&
                                column.actual_charset.empty() && column.source.type != ColumnType::kJson;
       Add({SourceColumn(column), EncoderFor(column.source.type, target.form), column.source_place, in_key,
-           layout.zero_dates_as_null && !in_key, target,
-           keeps_bytes ? &text::Charset::Named(target.charset) : nullptr});
+           layout.zero_dates_as_null && !in_key, target, keeps_bytes ? &text::Charset::Named(target.charset) : nullptr,
+           std::ranges::any_of(layout.lookups, [place](const auto& by) { return std::ranges::count(by, place) != 0; }),
+           in_key && target.ignores_trailing_spaces && CountsTrailingSpaces(column.source)});
     }
   }
 
