@@ -3,6 +3,7 @@
 #include "common/model/random_name.h"
 #include "target/files/entry_points.h"
 #include "target/mysql/entry_points.h"
+#include "target/odbc/entry_points.h"
 #include "target/postgres/entry_points.h"
 
 namespace binlogsync {
@@ -13,6 +14,7 @@ const TargetEntryPoints& EntryPointsFor(const Config& config) {
       {TargetKind::kPostgres, &postgres::kEntryPoints},
       {TargetKind::kMysql, &mysql::kEntryPoints},
       {TargetKind::kFiles, &files::kEntryPoints},
+      {TargetKind::kOdbc, &odbc::kEntryPoints},
   };
   const auto found = kKinds.find(config.target.kind);
   if (found == kKinds.end()) throw Error(ErrorCode::kConfig, "this build lacks the kind of target that is configured");

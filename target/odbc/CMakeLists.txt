@@ -1,0 +1,1 @@
+binlogsync_module(target_odbc target_sql monitor PkgConfig::odbc)

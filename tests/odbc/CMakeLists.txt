@@ -1,0 +1,2 @@
+binlogsync_test(odbc_test test_support target target_odbc config)
+binlogsync_needs_programs(odbc_test)
