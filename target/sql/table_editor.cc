@@ -16,6 +16,8 @@ constexpr const char* kOwnedRecords = "owned";
 
 std::string OwnedName(const Place& place) { return place.schema + '\0' + place.name; }
 
+std::string ConfiguredName(const Layout& table) { return table.schema + "." + table.name; }
+
 bool IsScratch(const Layout& table) { return table.schema == kBookkeepingSchema; }
 
 template <class Work>
@@ -89,6 +91,12 @@ Occupancy SqlTableEditor::Examine(const Layout& table) {
     throw Error(ErrorCode::kTargetConflict, actual.place.ToString() + " exists in the target and is not a table",
                 fmt::format("rename it, or set tables.{}.target_name", table.source.ToString()));
   }
+  if (const auto owner = OwnerRecord(table); owner && owner->substr(1) != ConfiguredName(table) && !IsForeign(table)) {
+    throw Error(ErrorCode::kTargetConflict,
+                fmt::format("the tables {} and {} would both be {} in the target", owner->substr(1),
+                            ConfiguredName(table), actual.place.ToString()),
+                fmt::format("set tables.{}.target_name", table.source.ToString()));
+  }
   Driver& driver = has_users_sql_ || session_.HasTouched(actual.place) ? session_.Settled() : journal_.Aside();
   return driver.Run(dialect_.SelectAnyRow(actual.place)).empty() ? Occupancy::kEmpty : Occupancy::kHasRows;
 }
@@ -144,11 +152,6 @@ std::optional<std::string> SqlTableEditor::OwnerRecord(const Layout& table) {
 void SqlTableEditor::CheckAdoptable(const Layout& table) {
   const ActualTable actual = BoundTable(dialect_, table, Describe(table)).actual;
   const std::string name = actual.place.ToString();
-  if (const auto owner = OwnerRecord(table); owner && owner->substr(1) != table.name && !IsForeign(table)) {
-    throw Error(ErrorCode::kTargetConflict,
-                fmt::format("the tables {} and {} would both be {} in the target", owner->substr(1), table.name, name),
-                fmt::format("set tables.{}.target_name", table.source.ToString()));
-  }
   RequireTransactional(actual);
   if (actual.foreign_key.empty()) return;
   throw Error(ErrorCode::kTargetConflict,
@@ -160,7 +163,7 @@ void SqlTableEditor::CheckAdoptable(const Layout& table) {
 void SqlTableEditor::Adopt(const Layout& table) {
   if (IsScratch(table)) return;
   books_.Put(kOwnedRecords, OwnedName(session_.PlaceOf(table)),
-             (Describe(table).is_marked == true ? "1" : "0") + table.name);
+             (Describe(table).is_marked == true ? "1" : "0") + ConfiguredName(table));
 }
 
 void SqlTableEditor::Disown(const Layout& table) {
