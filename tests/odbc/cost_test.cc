@@ -40,7 +40,7 @@ TEST_P(Cost, NoRowTakesARoundTripOfItsOwn) {
   const Proxy proxy(server.port());
   PostgresServer staging;
   settings.staging_url = staging.Url(staging.CreateDatabase());
-  settings.target_url = target.Url(proxy.port());
+  settings.target_url = target.UrlAt(proxy.port());
   pipeline.Configure(settings);
   const auto measure = [&](const char* what, const std::string& script) {
     Source(script);

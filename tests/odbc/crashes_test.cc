@@ -44,7 +44,7 @@ using BrokenLinks = LinkFixture;
 // The server keeps the old session and its locks, and neither driver has a deadline of its own.
 TEST_P(BrokenLinks, AreGivenUpAndALostCommitIsNotRepeated) {
   Proxy proxy(OdbcDatabase::SharedServer(GetParam()).port());
-  settings.target_url = target.Url(proxy.port());
+  settings.target_url = target.UrlAt(proxy.port());
   settings.top_level = {"timeouts: {silence: 2s}"};
   pipeline.Configure(settings);
   Source("CREATE TABLE bag (n INT); INSERT INTO bag VALUES (0)");

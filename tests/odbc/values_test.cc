@@ -200,7 +200,7 @@ INSTANTIATE_FOR_LINKS(WithLooseComparison, kMariaDbLink);
 using WithCapitals = LinkFixture;
 
 TEST_P(WithCapitals, NamesAreFoldedAndNoTablesMerge) {
-  settings.target = target.Settings(/*has_capitals=*/true);
+  std::erase(settings.target, "lowercase: true");
   pipeline.Configure(settings);
   Source(
       "CREATE TABLE orders (id INT PRIMARY KEY, `it's \"x\"?` INT, day DATE NOT NULL); INSERT INTO orders VALUES (1, "

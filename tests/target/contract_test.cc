@@ -139,7 +139,8 @@ TEST_P(Contract, ATableOfTheUsersWithRowsIsLeftAlone) {
 }
 
 INSTANTIATE_FOR_FORMS(Contract, kOnPostgres, kHeap, kColumns, kRandomRows, kReplicated, kByOtherColumn, kPartitioned,
-                      OnMySql(Flavour::kMariaDb), OnMySql(Flavour::kMySql84));
+                      OnMySql(Flavour::kMariaDb), OnMySql(Flavour::kMySql84), OverOdbc(kPostgresLink),
+                      OverOdbc(kStandardLink), OverOdbc(kMariaDbLink));
 
 // For targets that cannot hold every value.
 using Substitutes = FormFixture;
@@ -176,8 +177,8 @@ TEST_P(Substitutes, KeysThatAnEmptyLabelMergesStopTheStreamAndTheCopy) {
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "key_collision", pipeline->Run({"run", "--until-caught-up"}).output);
 }
 
-INSTANTIATE_FOR_FORMS(Substitutes, kOnPostgres, kHeap, kColumns, kRandomRows, kReplicated, kByOtherColumn,
-                      kPartitioned);
+INSTANTIATE_FOR_FORMS(Substitutes, kOnPostgres, kHeap, kColumns, kRandomRows, kReplicated, kByOtherColumn, kPartitioned,
+                      OverOdbc(kStandardLink));
 
 using WithColumnSettings = FormFixture;
 

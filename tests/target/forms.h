@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "tests/support/mysql_target.h"
+#include "tests/support/odbc_target.h"
 #include "tests/support/oracle.h"
 #include "tests/support/pipeline.h"
 #include "tests/support/targets.h"
@@ -58,6 +59,11 @@ inline Form OnMySql(Flavour flavour) {
   return {.name = TestName(flavour), .open_site = [flavour] {
             return IsInstalled(flavour) ? std::make_unique<MySqlSite>(SharedMySqlTarget(flavour)) : nullptr;
           }};
+}
+
+inline Form OverOdbc(const Link& link) {
+  return {.name = "odbc_" + link.name,
+          .open_site = [link] { return std::make_unique<OdbcDatabase>(link, OdbcDatabase::SharedServer(link)); }};
 }
 
 #define INSTANTIATE_FOR_FORMS(Suite, ...) \
