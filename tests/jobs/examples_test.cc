@@ -1,6 +1,6 @@
 #include "tests/jobs/site.h"
 
-// The jobs in config/jobs.
+// The jobs in config/jobs. Debian's ODBC drivers stand in for those of YashanDB and Dameng.
 namespace binlogsync::test {
 namespace {
 
@@ -9,6 +9,24 @@ std::string RunExample(Site& site, const std::string& name, const std::string& s
   words.insert(words.end(),
                {"--set", "source_url=" + source_url, "--set", "target_url=" + target_url, EXAMPLE_JOBS "/" + name});
   return site.Exits(status, words);
+}
+
+std::string OdbcUrlOf(const Site& site) {
+  return fmt::format("odbc:Driver=PostgreSQL Unicode;Servername=127.0.0.1;Port={};Database={};UID=cdc",
+                     SharedPostgres().port(), site.target_database());
+}
+
+TEST(JobExamples, BringChineseTextInLatin1ColumnsOverIntact) {
+  if (TargetKind::FromEnvironment().is_greenplum()) GTEST_SKIP();
+  Site site;
+  site.Source(
+      "CREATE DATABASE IF NOT EXISTS test; CREATE TABLE test.sys_log (id INT PRIMARY KEY, who VARCHAR(30), what TEXT) "
+      "CHARSET latin1;"
+      "INSERT INTO test.sys_log VALUES (1, BINARY '王小明', BINARY '登录成功，欢迎！'), (2, 'root', NULL)");
+  for (int run = 0; run < 2; ++run) {
+    RunExample(site, "latin1-to-yashandb.yaml", site.SourceUrl(), OdbcUrlOf(site), {"--set", "dialect=postgresql"});
+    EXPECT_EQ(site.Target("SELECT * FROM test.sys_log ORDER BY id"), "1|王小明|登录成功，欢迎！\n2|root|");
+  }
 }
 
 TEST(JobExamples, FollowAWatermarkUnderAControlTableWithALogAndARetry) {
@@ -38,6 +56,26 @@ TEST(JobExamples, FollowAWatermarkUnderAControlTableWithALogAndARetry) {
   EXPECT_EQ(site.Target("SELECT task_name, GROUP_CONCAT(status ORDER BY id) FROM etl.task_log GROUP BY 1"),
             "order_detail|START,SUCCESS,START,SUCCESS\nproduct|FAIL");
   EXPECT_EQ(site.Target("SELECT task_name FROM etl.control_table WHERE updated_at IS NOT NULL"), "order_detail");
+}
+
+TEST(JobExamples, MoveAKeylessTableWithItsIndexesAndReport) {
+  if (TargetKind::FromEnvironment().is_greenplum()) GTEST_SKIP();
+  Site site;
+  site.Source(
+      "CREATE TABLE guest (name VARCHAR(20) NOT NULL, room MEDIUMINT NOT NULL, INDEX (name), INDEX (room, name));"
+      "INSERT INTO guest VALUES ('ann', 12), ('bo', 7), ('bo', 7)");
+  const std::string report = site.files() / "report.json";
+  const std::string table = site.source_database() + ".guest";
+  for (int run = 0; run < 2; ++run) {
+    const std::string output = RunExample(site, "database-to-dameng.yaml", site.SourceUrl(), OdbcUrlOf(site),
+                                          {"--set", "dialect=postgresql", "--report", report});
+    EXPECT_TRUE(Has(output, "guest  succeeded              3           3         0"));
+    EXPECT_TRUE(
+        Has(ReadFile(report), R"("name":"guest","target":")" + table + R"(","status":"succeeded","rows_read":3)"));
+    EXPECT_EQ(site.Target("SELECT *, pg_typeof(room) FROM " + table + " ORDER BY 1"),
+              "ann|12|bigint\nbo|7|bigint\nbo|7|bigint");
+    EXPECT_EQ(site.Target("SELECT count(*) FROM pg_indexes WHERE tablename = 'guest'"), "2");
+  }
 }
 
 TEST(JobExamples, WriteFilesToo) {
