@@ -1,24 +1,24 @@
-#include "tests/jobs/site.h"
+#include "tests/jobs/job_site.h"
 
 // The jobs in config/jobs. Debian's ODBC drivers stand in for those of YashanDB and Dameng.
 namespace binlogsync::test {
 namespace {
 
-std::string RunExample(Site& site, const std::string& name, const std::string& source_url,
+std::string RunExample(JobSite& site, const std::string& name, const std::string& source_url,
                        const std::string& target_url, std::vector<std::string> words, int status = 0) {
   words.insert(words.end(),
                {"--set", "source_url=" + source_url, "--set", "target_url=" + target_url, EXAMPLE_JOBS "/" + name});
   return site.Exits(status, words);
 }
 
-std::string OdbcUrlOf(const Site& site) {
+std::string OdbcUrlOf(const JobSite& site) {
   return fmt::format("odbc:Driver=PostgreSQL Unicode;Servername=127.0.0.1;Port={};Database={};UID=cdc",
                      SharedPostgres().port(), site.target_database());
 }
 
 TEST(JobExamples, BringChineseTextInLatin1ColumnsOverIntact) {
   if (TargetKind::FromEnvironment().is_greenplum()) GTEST_SKIP();
-  Site site;
+  JobSite site;
   site.Source(
       "CREATE DATABASE IF NOT EXISTS test; CREATE TABLE test.sys_log (id INT PRIMARY KEY, who VARCHAR(30), what TEXT) "
       "CHARSET latin1;"
@@ -30,7 +30,7 @@ TEST(JobExamples, BringChineseTextInLatin1ColumnsOverIntact) {
 }
 
 TEST(JobExamples, FollowAWatermarkUnderAControlTableWithALogAndARetry) {
-  Site site(Into::kMysql);
+  JobSite site(Into::kMysql);
   site.Source(
       "CREATE TABLE order_detail (id BIGINT, status VARCHAR(50), amount DOUBLE, updated_at DATETIME);"
       "INSERT INTO order_detail VALUES (1, 'new', 12.5, '2023-01-01'), (2, 'new', 80, '2023-02-01');"
@@ -60,7 +60,7 @@ TEST(JobExamples, FollowAWatermarkUnderAControlTableWithALogAndARetry) {
 
 TEST(JobExamples, MoveAKeylessTableWithItsIndexesAndReport) {
   if (TargetKind::FromEnvironment().is_greenplum()) GTEST_SKIP();
-  Site site;
+  JobSite site;
   site.Source(
       "CREATE TABLE guest (name VARCHAR(20) NOT NULL, room MEDIUMINT NOT NULL, INDEX (name), INDEX (room, name));"
       "INSERT INTO guest VALUES ('ann', 12), ('bo', 7), ('bo', 7)");
@@ -79,7 +79,7 @@ TEST(JobExamples, MoveAKeylessTableWithItsIndexesAndReport) {
 }
 
 TEST(JobExamples, WriteFilesToo) {
-  Site site;
+  JobSite site;
   site.Source("CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9)); INSERT INTO t VALUES (1, 'a')");
   const std::filesystem::path folder = site.files() / "out";
   WriteFile(

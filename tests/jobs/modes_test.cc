@@ -1,4 +1,4 @@
-#include "tests/jobs/site.h"
+#include "tests/jobs/job_site.h"
 #include "tests/support/pipeline.h"
 
 namespace binlogsync::test {
@@ -76,9 +76,10 @@ TEST_P(JobModes, KeepTheWatermarkOfATableThatTheirStatementsEmpty) {
 }
 
 TEST(JobModesOnOneServer, CopyWithinADatabase) {
-  Site site(Into::kMysql);
+  JobSite site(Into::kMysql);
   site.Source("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1), (2)");
-  const std::string url = fmt::format("mysql://writer:w@127.0.0.1:{}/{}", Site::mysql().port(), site.source_database());
+  const std::string url =
+      fmt::format("mysql://writer:w@127.0.0.1:{}/{}", JobSite::mysql().port(), site.source_database());
   site.Job("before: SELECT 1, defaults: {mode: truncate}, tables: {u: {query: SELECT * FROM t WHERE id > 1}, t: }", "",
            url);
   EXPECT_TRUE(Has(site.Exits(2), "both read and written"));
@@ -128,7 +129,7 @@ INSTANTIATE_TEST_SUITE_P(On, JobSources, testing::Values(Flavour::kMySql84, Flav
 
 TEST_P(JobSources, AreTablesViewsExpressionsAndQueries) {
   SKIP_UNLESS_INSTALLED(GetParam());
-  Site site(Into::kPostgres, GetParam());
+  JobSite site(Into::kPostgres, GetParam());
   site.Source(
       "CREATE TABLE a (id INT PRIMARY KEY, at TIMESTAMP NULL, name VARCHAR(9) CHARSET latin1); CREATE TABLE b LIKE a;"
       "INSERT INTO a VALUES (1, '2020-01-01 08:00:00', _latin1 x'D6D0CEC4'), (2, '2020-01-01 07:00:00', 'x');"
@@ -153,7 +154,7 @@ TEST_P(JobSources, AreTablesViewsExpressionsAndQueries) {
 TEST_P(JobSources, GiveOnlyRowsPastTheWatermark) {
   SKIP_UNLESS_INSTALLED(GetParam());
   for (const std::string type : {"DATETIME(3)", "TIMESTAMP"}) {
-    Site site(Into::kPostgres, GetParam());
+    JobSite site(Into::kPostgres, GetParam());
     site.Source(
         "SET sql_mode = ''; CREATE TABLE t (id INT PRIMARY KEY, v INT DEFAULT 0, at " + type + " NULL);" +
         "INSERT INTO t (id, at) VALUES (1, '2020-01-01 11:00:00'), (2, '2020-01-01 12:00:00'), (3, NULL), (4, 0),"
@@ -179,7 +180,7 @@ TEST_P(JobSources, GiveOnlyRowsPastTheWatermark) {
 
 TEST_P(JobSources, AddEachRowOnceByAWatermark) {
   SKIP_UNLESS_INSTALLED(GetParam());
-  Site site(Into::kPostgres, GetParam());
+  JobSite site(Into::kPostgres, GetParam());
   site.Source(
       "CREATE TABLE t (n BIGINT UNSIGNED, at DATETIME, day DATE);"
       "INSERT INTO t VALUES (1, '2020-01-01', '2020-01-01'), (18446744073709551610, NOW(), CURDATE() + INTERVAL 1 "

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "tests/jobs/site.h"
+#include "tests/jobs/job_site.h"
 #include "tests/support/proxy.h"
 
 namespace binlogsync::test {

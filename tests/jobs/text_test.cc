@@ -3,7 +3,7 @@
 #include "cli/jobs/parameters.h"
 #include "cli/jobs/table_sheet.h"
 #include "common/text/charset.h"
-#include "tests/jobs/site.h"
+#include "tests/jobs/job_site.h"
 
 namespace binlogsync::test {
 namespace {

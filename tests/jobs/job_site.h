@@ -29,9 +29,9 @@ inline MySqlServer& JobSource(Flavour flavour) {
 }
 
 // New databases on a source and a target, and a folder to run jobs in. Target tables need no schema in SQL.
-class Site {
+class JobSite {
  public:
-  explicit Site(Into into = Into::kPostgres, Flavour flavour = Flavour::kMariaDb)
+  explicit JobSite(Into into = Into::kPostgres, Flavour flavour = Flavour::kMariaDb)
       : into_(into),
         source_(JobSource(flavour)),
         source_database_(source_.CreateDatabase()),
@@ -103,9 +103,9 @@ class Site {
   ScratchDirectory files_;
 };
 
-class OnEachKind : public testing::TestWithParam<Into>, public Site {
+class OnEachKind : public testing::TestWithParam<Into>, public JobSite {
  protected:
-  OnEachKind() : Site(GetParam()) {}
+  OnEachKind() : JobSite(GetParam()) {}
 };
 
 #define INSTANTIATE_FOR_EACH_KIND(Suite)                                                \
