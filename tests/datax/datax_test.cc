@@ -164,7 +164,7 @@ TEST_F(Datax, ShardsGoIntoPostgresByPosition) {
                       "Sale");
   ASSERT_EQ(ran.status, 0) << ran.output;
   EXPECT_EQ(server.Run(R"(SELECT * FROM ods.sale WHERE id IN (1, 7, 99) ORDER BY id; TABLE ods.log)", target),
-            "1|n1|shop||2024-01-01 08:00:00+08\n99|n99|shop|2024-03-04|\nSale_99");
+            "1|n1|shop||2024-01-01 00:00:00+00\n99|n99|shop|2024-03-04|\nSale_99");
 
   EXPECT_EQ(run(R"("id")", "gpdbwriter", R"("column": ["*"])", "part[0-1]").status, 1);
   const Ran lenient =
@@ -222,7 +222,7 @@ TEST_F(Datax, TheStreamWriterCountsOrWritesOneFile) {
 }
 
 TEST_F(Datax, AFileWorksAsPeopleSaveIt) {
-  const std::string job = Job(R"x('column': ["concat('员', badge)",], # GBK
+  const std::string job = Job(R"x('column': ["concat('员工', badge)",], # GBK
       "where": "badge > 101
          and badge < ${end}", /* a "remark */ "connection": [{"table": "`staff`", URLS}])x",
                               "streamwriter", "");
@@ -233,7 +233,7 @@ TEST_F(Datax, AFileWorksAsPeopleSaveIt) {
        {job, "\xEF\xBB\xBF" + std::regex_replace(job, std::regex("\n"), "\r\n"), iconv(job, "UTF-16"),
         std::regex_replace(job, std::regex("GBK"), iconv("乗", "GBK"))}) {
     const Ran ran = RunText(text, "-Dend=103");
-    EXPECT_EQ(ran.printed, "员102\n") << ran.output;
+    EXPECT_EQ(ran.printed, "员工102\n") << ran.output;
   }
   EXPECT_HAS(RunText(iconv(job, "GBK"), "-Dend=103").output, "job.json, line 2: holds bytes that are not UTF-8");
   EXPECT_HAS(RunText("{\"job\":\n{\"a\": 1，}}").output, "job.json, line 2: not JSON");
@@ -248,7 +248,7 @@ TEST_F(Datax, WhatIsNotSupportedIsRefusedByNameBeforeAnyWrite) {
       {"mysqlwriter", "hdfswriter", "writer.name: hdfswriter is not supported"},
       {R"("writer":)", R"("transformer": [{"name": "dx_filter"}], "writer":)",
        "content[0].transformer: is not supported"},
-      {"}]}}", R"(}, {"reader": 1}]}})", "job.content[1]: DataX would pass over it"},
+      {"}}]}}", R"(}}, {"reader": 1}]}})", "job.content[1]: DataX would pass over it"},
       {R"("column")", R"("wehre": "1 = 0", "column")", "reader.parameter.wehre: is not supported"},
       {R"("table")", R"("querySql": ["select 1"], "table")", "needs either table or querySql"},
       {R"("preSql")", R"("writeMode": "insert ignore", "preSql")", "writeMode: insert ignore is not supported"},

@@ -3,6 +3,7 @@
 // A kind of database joins with a Site (tests/support/targets.h), a Form that opens it, and that Form in the list at
 // the end of the suite Contract. What a test asks of the target is plain SQL.
 
+#include "tests/target/files_site.h"
 #include "tests/target/forms.h"
 
 namespace binlogsync::test {
@@ -25,12 +26,26 @@ constexpr const char* kSwapKeysOfT =
     "SET binlog_row_image = MINIMAL; UPDATE t SET id = 0 WHERE id = 1; UPDATE t SET id = 1 WHERE id = 2;"
     "UPDATE t SET id = 2 WHERE id = 0; UPDATE t SET id = -id WHERE id BETWEEN 60 AND 80;";
 
+// Into another flavour than the source's, since the files do not keep its collations.
+const Form kInFiles{.name = "files", .open_site = [] {
+                      const bool is_installed = IsInstalled(Flavour::kMySql84);
+                      return is_installed ? std::make_unique<FilesSite>(SharedMySqlTarget(Flavour::kMySql84)) : nullptr;
+                    }};
+
+#define SKIP_FOR_FILES() \
+  if (GetParam().name == kInFiles.name) GTEST_SKIP() << "files are not read back, and hold no table of the user's"
+
 using Contract = FormFixture;
 
 TEST_P(Contract, RowsChangeMoveAndSwapKeys) {
   Source(kMakeT);
   ASSERT_EQ(Differs(), "");
   EXPECT_EQ(Described("t"), GetParam().described);
+  // For files, the first row that is logged in part has its table copied again.
+  if (GetParam().name == kInFiles.name) {
+    Source("SET binlog_row_image = MINIMAL; UPDATE t SET k = 50 WHERE id = 50");
+    ASSERT_EQ(Differs(), "");
+  }
   for (const char* script : {kChangeT, kPatchT, kSwapKeysOfT}) EXPECT_EQ(DiffersAfter(script), "") << script;
   // As text, floats may compare equal when they are not.
   EXPECT_EQ(Target("SELECT count(DISTINCT f) FROM t"), source().Run("SELECT count(DISTINCT f) FROM t", database));
@@ -100,6 +115,7 @@ TEST_P(Contract, CopiesAndSwapsKeepTheFormAndTheViews) {
 }
 
 TEST_P(Contract, AUsersTableIsAdoptedWithItsOwnColumns) {
+  SKIP_FOR_FILES();
   AddSetting("existing: adopt");
   Source(kMakeT);
   Target("CREATE TABLE t (note varchar(9) DEFAULT 'new', id bigint, k int, day date, f real, name text) " +
@@ -116,6 +132,7 @@ TEST_P(Contract, AUsersTableIsAdoptedWithItsOwnColumns) {
 }
 
 TEST_P(Contract, VerifyFindsADifferenceAndStatusAndCheckAnswer) {
+  SKIP_FOR_FILES();
   Source(kMakeT);
   Outcome outcome = pipeline->Run({"check"});
   EXPECT_EQ(outcome.status, 0) << outcome.output;
@@ -132,6 +149,7 @@ TEST_P(Contract, VerifyFindsADifferenceAndStatusAndCheckAnswer) {
 }
 
 TEST_P(Contract, ATableOfTheUsersWithRowsIsLeftAlone) {
+  SKIP_FOR_FILES();
   Source(kMakeT);
   Target("CREATE TABLE t (id int, k int, day date, f real, name text); INSERT INTO t (id) VALUES (7)");
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "did not create it", pipeline->Run({"run", "--until-caught-up"}).output);
@@ -140,7 +158,7 @@ TEST_P(Contract, ATableOfTheUsersWithRowsIsLeftAlone) {
 
 INSTANTIATE_FOR_FORMS(Contract, kOnPostgres, kHeap, kColumns, kRandomRows, kReplicated, kByOtherColumn, kPartitioned,
                       OnMySql(Flavour::kMariaDb), OnMySql(Flavour::kMySql84), OverOdbc(kPostgresLink),
-                      OverOdbc(kStandardLink), OverOdbc(kMariaDbLink));
+                      OverOdbc(kStandardLink), OverOdbc(kMariaDbLink), kInFiles);
 
 // For targets that cannot hold every value.
 using Substitutes = FormFixture;
