@@ -25,8 +25,9 @@ struct CopyFlags {
 int RunCopyJob(const CopyFlags& flags, const std::stop_token& stop) {
   const jobs::Parameters parameters = jobs::ParseParameters(flags.defines, flags.settings);
   ShareServiceCredentials(flags.file);
-  jobs::Job job = datax::IsDataxJob(flags.file) ? datax::ReadDataxJob(flags.file, parameters, datax::AskingTheServers())
-                                                : jobs::ReadJobFile(flags.file, parameters);
+  const bool is_datax = datax::IsDataxJob(flags.file);
+  jobs::Job job = is_datax ? datax::ReadDataxJob(flags.file, parameters, datax::AskingTheServers())
+                           : jobs::ReadJobFile(flags.file, parameters);
   log::SetLevel(job.config.log_level);
   deadlines::Set(job.config.timeouts.silence, job.config.timeouts.takeover);
   std::ofstream report_file;
@@ -34,7 +35,8 @@ int RunCopyJob(const CopyFlags& flags, const std::stop_token& stop) {
   if (!report_file) throw Error(ErrorCode::kConfig, "--report: cannot write " + flags.report_file, "check the path");
   const bool prints_rows = PrintsRows(job);
 
-  const jobs::Report report = jobs::RunJob(std::move(job), flags.restarts, stop);
+  // After a failure DataX's users clear the target and run again, so no run may count on an earlier one's rows.
+  const jobs::Report report = jobs::RunJob(std::move(job), flags.restarts || is_datax, stop);
   if (flags.as_json || !report.tables.empty()) {
     (prints_rows ? std::cerr : std::cout) << (flags.as_json ? ReportAsJson(report) : ReportAsTable(report));
   }

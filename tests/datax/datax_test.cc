@@ -167,6 +167,7 @@ TEST_F(Datax, ShardsGoIntoPostgresByPosition) {
             "1|n1|shop||2024-01-01 00:00:00+00\n99|n99|shop|2024-03-04|\nSale_99");
 
   EXPECT_EQ(run(R"("id")", "gpdbwriter", R"("column": ["*"])", "part[0-1]").status, 1);
+  server.Run("TRUNCATE ods.part0, ods.part1", target);
   const Ran lenient =
       run(R"("id")", "gpdbwriter", R"("column": ["*"], "segment_reject_limit": 2, "num_copy_writer": 2)", "part[0-1]");
   EXPECT_EQ(lenient.status, 0) << lenient.output;
@@ -242,7 +243,8 @@ TEST_F(Datax, AFileWorksAsPeopleSaveIt) {
 TEST_F(Datax, WhatIsNotSupportedIsRefusedByNameBeforeAnyWrite) {
   const std::string job =
       Job(kFromStaff, "mysqlwriter", R"("username": "etl", "password": "$secret", "column": ["badge", "full_name"],
-      "preSql": ["delete from staff"], "connection": [{"table": ["staff"], URL}])");
+      "preSql": ["delete from staff"], "connection": [{"table": ["other"], URL}])");
+  Source("CREATE TABLE other LIKE staff");
   const std::vector<std::array<std::string, 3>> changes{
       {"mysqlreader", "oraclereader", "reader.name: oraclereader is not supported"},
       {"mysqlwriter", "hdfswriter", "writer.name: hdfswriter is not supported"},

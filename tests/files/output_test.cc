@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "tests/files/fixture.h"
 
 namespace binlogsync::test {
@@ -169,6 +171,28 @@ TEST_F(Output, ADirectoryHasOneLoaderAndOneForm) {
   EXPECT_HAS(pipeline.Run({"snapshot"}).output, "has format 2");
   fs::remove_all(out / ".binlogsync");
   EXPECT_HAS(pipeline.Run({"snapshot"}).output, "numbered files of which its state knows nothing");
+}
+
+TEST_F(Output, AJobAddsOrReplacesPlainRows) {
+  Source("CREATE TABLE t (id INT PRIMARY KEY, s TEXT); INSERT INTO t VALUES (1, 'a'), (2, '😀')");
+  const auto files_after = [&](const std::string& settings) {
+    WriteFile(scratch / "job.yaml",
+              fmt::format("source: {{url: '{}'}}\ntarget: {{url: 'file:out', files: {{format: csv, encoding: gbk}}}}\n"
+                          "copy: {{tables: {{t: {{error_limit: 1, {}}}}}}}",
+                          source.Url(database), settings));
+    OutputOf({.words = {BINLOGSYNC_PROGRAM, "copy", scratch / "job.yaml"}});
+    std::multiset<std::string> files;
+    for (const auto& entry : fs::directory_iterator(out)) {
+      if (entry.path().filename().string().starts_with(database + ".t.")) files.insert(ReadFile(entry));
+    }
+    return files;
+  };
+  using Files = std::multiset<std::string>;
+  EXPECT_EQ(files_after("incremental: {column: id}"), Files({"id,s\n1,a\n"}));
+  EXPECT_HAS(ReadFile(*fs::directory_iterator(out / "rejected_rows")), R"("row":{"id":"2","s":"😀"})");
+  Source("INSERT INTO t VALUES (3, 'c')");
+  EXPECT_EQ(files_after("incremental: {column: id}"), Files({"id,s\n1,a\n", "id,s\n3,c\n"}));
+  EXPECT_EQ(files_after("mode: truncate"), Files({"id,s\n1,a\n3,c\n"}));
 }
 
 TEST_F(Output, StandardOutputLosesNothingToAClosedPipe) {
