@@ -30,7 +30,7 @@ FileOptions& UseFiles(const Field& formats, const jobs::Task& all, jobs::Job& jo
   files.null_text = "null";
   files.date_format = formats["dateFormat"].Text("yyyy-MM-dd");
   files.datetime_format = formats["datetimeFormat"].Text("yyyy-MM-dd HH:mm:ss");
-  files.datax.emplace().time_format = formats["timeFormat"].Text("HH:mm:ss");
+  files.datax.emplace(FileOptions::Datax()).time_format = formats["timeFormat"].Text("HH:mm:ss");
   return files;
 }
 
