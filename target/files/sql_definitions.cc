@@ -80,8 +80,8 @@ std::string CreateSql(const Layout& table, const Style& style) {
   std::vector<std::string> clauses;
   while (clauses.size() < table.columns.size()) clauses.push_back(ColumnClause(table, clauses.size(), style));
   if (!table.key.empty()) clauses.push_back(KeyClause(table, style));
-  return fmt::format("{0}DROP TABLE IF EXISTS {1};\nCREATE TABLE {1} ({2});\n", CreateDatabaseSql(table),
-                     SqlName(table), fmt::join(clauses, ", "));
+  return fmt::format("{0}DROP TABLE IF EXISTS {1};\nCREATE TABLE {1} ({2}) ENGINE = InnoDB;\n",
+                     CreateDatabaseSql(table), SqlName(table), fmt::join(clauses, ", "));
 }
 
 std::string AlterSql(const Event& event, const Style& style) {

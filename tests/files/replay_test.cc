@@ -111,6 +111,9 @@ class SqlCases : public testing::TestWithParam<Flavour> {};
 // All the cases of tests/cases at once, each in a database of its own.
 TEST_P(SqlCases, ReplayIntoARealServer) {
   SKIP_UNLESS_INSTALLED(GetParam());
+  if (GetParam() != Flavour::kMariaDb && NumberFromEnvironment("BINLOGSYNC_ALL_PAIRS", 0) == 0) {
+    GTEST_SKIP() << "scripts/test-long runs it";
+  }
   MySqlServer& server = SharedMySql(GetParam(), BankOptions());
   std::map<std::string, std::filesystem::path> cases;
   std::string listed;
