@@ -2,9 +2,12 @@
 
 #include "common/model/random_name.h"
 #include "target/files/entry_points.h"
+#include "target/mysql/driver.h"
 #include "target/mysql/entry_points.h"
+#include "target/odbc/driver.h"
 #include "target/odbc/entry_points.h"
 #include "target/postgres/entry_points.h"
+#include "target/source_server.h"
 
 namespace binlogsync {
 namespace {
@@ -35,6 +38,11 @@ std::unique_ptr<ReadBack> OpenReadBack(const Config& config) { return EntryPoint
 
 std::unique_ptr<TargetInspector> OpenInspector(const Config& config) {
   return EntryPointsFor(config).open_inspector(config);
+}
+
+bool IsSourceServer(const Config& config) {
+  if (config.target.kind == TargetKind::kMysql) return mysql::ConnectToTarget(config)->IsSource();
+  return config.target.kind == TargetKind::kOdbc && odbc::ConnectDriver(config)->IsSource();
 }
 
 void CheckTarget(const Config& config, const std::vector<Layout>& layouts, monitor::Findings& findings,

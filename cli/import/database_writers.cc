@@ -8,6 +8,7 @@
 #include "common/config/setting.h"
 #include "common/postgres/connection.h"
 #include "target/mysql/own_zone.h"
+#include "target/mysql/plain_sql.h"
 
 namespace binlogsync::datax {
 namespace {
@@ -81,6 +82,7 @@ void UseMysqlWriter(const Field& writer, const jobs::Task& all, const Lookups& l
   jobs::Task task = all;
   task.mode = ReadWriteMode(writer["writeMode"]);
   task.inserts_if_keyless = true;
+  target.session_sql.emplace_back(mysql::kWriteAsPlainSql);
   const Field url = AddTasks(writer, task, job);
   const SourceUrl server = lookups.first_that_answers(ReadMysqlUrl(url, writer));
   target.address = server.address;

@@ -130,6 +130,7 @@ jobs::Job ReadDataxJob(const std::filesystem::path& file, const jobs::Parameters
   if (setting["dryRun"].Flag(false)) setting["dryRun"].Refuse("is not supported", "remove it");
 
   jobs::Job job;
+  job.is_datax = true;
   job.total_error_limit = ReadErrorLimit(setting["errorLimit"]);
   Config& config = job.config;
   config.snapshot.workers = ReadChannels(setting["speed"], whole["core"]["transport"]["channel"]["speed"]);

@@ -4,9 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <sstream>
 
+#include "cli/jobs/sql_words.h"
 #include "common/config/setting.h"
+#include "common/config/text_file.h"
 #include "common/model/error.h"
 #include "common/text/charset.h"
 
@@ -16,6 +17,49 @@ namespace {
 constexpr std::string_view kTableWord = "@table";
 
 bool IsOfName(unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_' || byte > 127; }
+
+// Where a bare parameter stands.
+enum class Spot { kElsewhere, kCompared, kWholeList };
+
+bool Compares(const SqlWord& word) { return word.IsAmong({"=", "<", ">", "like", "between", "in", "when"}); }
+
+bool Calculates(const SqlWord& word) { return word.IsAmong({"+", "-", "*", "/", "%", "&", "|", "^", "div", "mod"}); }
+
+// Whether the last of `words` leads to an operand of a comparison, or to an item of a list that is one.
+bool LeadsToOperand(const std::vector<SqlWord>& words) {
+  std::vector<bool> is_list{false};  // For each depth of brackets.
+  bool leads = false;
+  bool in_between = false;
+  for (const SqlWord& word : words) {
+    if (word.keyword == "(") is_list.push_back(leads);
+    if (word.keyword == ")" && is_list.size() > 1) is_list.pop_back();
+    if (word.keyword == "select") is_list.back() = false;
+    leads = word.IsAmong({"(", ","}) ? is_list.back()
+                                     : Compares(word) || (word.keyword == "and" && std::exchange(in_between, false));
+    in_between = in_between || word.keyword == "between";
+  }
+  return leads;
+}
+
+Spot SpotBetween(std::string_view head, std::string_view tail) {
+  const std::vector<SqlWord> before = SplitSql(head);
+  const std::vector<SqlWord> after = SplitSql(tail);
+  const SqlWord last = before.empty() ? SqlWord() : before.back();
+  const SqlWord next = after.empty() ? SqlWord() : after.front();
+  if (before.size() > 1 && before[before.size() - 2].keyword == "in" && last.keyword == "(" && next.keyword == ")") {
+    return Spot::kWholeList;
+  }
+  // A numeric setting takes no string.
+  if (Calculates(last) || Calculates(next) || (!before.empty() && before.front().IsAmong({"set", "alter", "create"})))
+    return Spot::kElsewhere;
+  if (LeadsToOperand(before)) return Spot::kCompared;
+  // Of two parameters one stays a number, or 10 would be less than 9.
+  const auto other = std::ranges::find_if_not(after, [](const SqlWord& word) {
+    return word.IsAmong({"=", "<", ">", "!"});
+  });
+  const bool is_left_side = other != after.begin() && other != after.end() && other->keyword != "$";
+  return is_left_side || next.keyword == "in" ? Spot::kCompared : Spot::kElsewhere;
+}
 
 class SqlBinder {
  public:
@@ -112,14 +156,40 @@ class SqlBinder {
         Refuse("is part of a name, and holds more than letters, digits and _", "put the name in quotes");
       }
       bound_ += value;
-    } else if (HasForm(value, "-?(0|[1-9][0-9]*)(\\.[0-9]+)?")) {
-      bound_ += bound_.ends_with('-') ? " " + value : value;
-    } else {
-      quote_ = '\'';
-      has_escapes_ = server_ == TargetKind::kMysql;
-      bound_ += quote_;
-      PutEscaped(value);
-      bound_ += std::exchange(quote_, 0);
+      return;
+    }
+    const Spot spot = SpotBetween(bound_, rest_);
+    if (spot == Spot::kWholeList) return PutList(value);
+    if (spot == Spot::kCompared && HasForm(value, "-?[0-9]+( *, *-?[0-9]+)+")) {
+      Refuse("is a list, of which only the first number would count",
+             fmt::format("write IN (${{{0}}}), or '${{{0}}}' if it is text", name_));
+    }
+    // Beside a number MySQL would take text for one, while beside a numeric column it takes a string for a number.
+    if (spot == Spot::kCompared || !HasForm(value, "-?(0|[1-9][0-9]*)(\\.[0-9]+)?")) return PutString(value);
+    bound_ += bound_.ends_with('-') ? " " + value : value;
+  }
+
+  void PutString(std::string_view value) {
+    quote_ = '\'';
+    has_escapes_ = server_ == TargetKind::kMysql;
+    bound_ += quote_;
+    PutEscaped(value);
+    bound_ += std::exchange(quote_, 0);
+  }
+
+  // An item in single quotes may hold commas.
+  void PutList(std::string_view rest) {
+    for (;; bound_ += ", ") {
+      rest = Trimmed(rest);
+      const std::size_t closing = rest.starts_with('\'') ? rest.find('\'', 1) : 0;
+      const std::size_t comma = rest.find(',', closing);
+      const std::string_view item = Trimmed(rest.substr(0, comma));
+      if (item.empty() || (closing != 0 && closing != item.size() - 1)) {
+        Refuse("is a list with an empty or half-quoted item", "write it as 1,2 or as 'a,b','c'");
+      }
+      PutString(closing == 0 ? item : item.substr(1, closing - 1));
+      if (comma == std::string_view::npos) return;
+      rest.remove_prefix(comma + 1);
     }
   }
 
@@ -144,19 +214,6 @@ class SqlBinder {
 std::string BindSql(std::string_view sql, TargetKind server, const std::optional<Parameters>& parameters,
                     const NamedTable* table) {
   return SqlBinder(sql, server, parameters, table).Bind();
-}
-
-Deletion DeletionBy(std::string_view sql, const TableName& table) {
-  std::string plain = LowerName(sql);
-  std::erase_if(plain, [](char character) { return character == '`' || character == '"'; });
-  std::istringstream words(plain);
-  std::string verb;
-  std::string name;
-  words >> verb >> name;
-  if (verb != "delete" && verb != "truncate") return Deletion::kNone;
-  if (name == "from" || name == "table") words >> name;
-  if (name != kTableWord && !SameName(name, table.table) && !SameName(name, table.ToString())) return Deletion::kNone;
-  return words >> name && name != "restart" ? Deletion::kSomeRows : Deletion::kAllRows;
 }
 
 bool ReadsClock(const std::string& sql) {

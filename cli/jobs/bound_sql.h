@@ -15,15 +15,11 @@ struct NamedTable {
 };
 
 // A user's SQL, less its closing semicolon, with each ${name} made data. Within quotes a value is escaped to suit them;
-// within a name it may hold only letters, digits and _; elsewhere it becomes a number or a string. $${ gives ${.
-// `server` is kMysql for the source. Throws kConfig, which shows no value.
+// within a name it may hold only letters, digits and _; alone in IN (...) it is a list of strings; where it is compared
+// it is a string; elsewhere it becomes a number or a string. $${ gives ${. `server` is kMysql for the source. Throws
+// kConfig, which shows no value.
 std::string BindSql(std::string_view sql, TargetKind server, const std::optional<Parameters>& parameters,
                     const NamedTable* table = nullptr);
-
-enum class Deletion { kNone, kSomeRows, kAllRows };
-
-// What a bound statement plainly deletes from a table, with @table left as it is.
-Deletion DeletionBy(std::string_view sql, const TableName& table);
 
 // Whether it calls one of MySQL's functions for the present.
 bool ReadsClock(const std::string& sql);

@@ -23,6 +23,25 @@ bool StartsWith(const std::vector<std::string>& all, const std::vector<std::stri
 
 }  // namespace
 
+void RunStatement(Target& target, const Job& job, const std::string& statement, const NamedTable* table) {
+  constexpr std::size_t kMostShown = 60;
+  const std::string bound = BindSql(statement, job.config.target.kind, job.parameters, table);
+  try {
+    target.RunSql(bound);
+  } catch (const Error& error) {
+    if (IsTransient(error.code())) throw;
+    // A string in it may be a secret.
+    std::size_t shown = std::min({statement.find_first_of("'\""), statement.size(), kMostShown});
+    while (shown > 0 && (statement[shown] & 0xC0) == 0x80) --shown;
+    std::string head = statement.substr(0, shown);
+    std::ranges::replace(head, '\n', ' ');
+    throw Error(error.code(),
+                fmt::format("the statement \"{}{}\": {}", head, shown < statement.size() ? "..." : "", error.what()),
+                error.remedy().starts_with("GRANT") ? error.remedy()
+                                                    : "correct that statement, or what it needs in the target");
+  }
+}
+
 Destination::Destination(const Job& job, const Task& task) : job_(job), task_(task) {
   const bool is_named = !task.target_schema.empty() && !task.target_name.empty();
   if (!is_named) place_ = MapTable(job.config, {.name = task.sources.front().table});
@@ -68,7 +87,7 @@ void Destination::RunHooks(Target& target, const Statements& statements) const {
   if (statements.empty()) return;
   const NamedTable table{target.editor().FactsOf(place_).sql_name, place_.name};
   for (const std::string& statement : statements) {
-    target.RunSql(BindSql(statement, job_.config.target.kind, job_.parameters, &table));
+    RunStatement(target, job_, statement, &table);
   }
 }
 

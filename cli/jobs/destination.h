@@ -4,11 +4,15 @@
 #include <optional>
 #include <string>
 
+#include "cli/jobs/bound_sql.h"
 #include "cli/jobs/job.h"
 #include "cli/jobs/state.h"
 #include "target/target.h"
 
 namespace binlogsync::jobs {
+
+// Binds and runs one of the user's statements. A failure names it.
+void RunStatement(Target& target, const Job& job, const std::string& statement, const NamedTable* table = nullptr);
 
 // A task's target table, and the records that the job keeps about it. Changes join the given Target's transaction.
 //

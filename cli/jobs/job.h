@@ -100,6 +100,8 @@ struct Job {
   std::string control_query;
   bool controlled_by_source = false;  // Where it runs; otherwise in the target.
 
+  bool is_datax = false;  // Whether errors should name its fields in place of the config's keys.
+
   ErrorLimit total_error_limit;  // For all tasks together, besides each one's own.
   unsigned retries = 0;          // Of each task.
   std::chrono::milliseconds retry_wait{15'000};

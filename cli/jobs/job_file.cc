@@ -80,7 +80,10 @@ class JobReader {
     if (control) job_.control_query = Sql(*control, job_.controlled_by_source ? TargetKind::kMysql : kind());
     if (tables) ReadTables(*tables);
     if (list) AddListed(ReadTableSheet(list->Path(), list_charset));
-    if (!tables && !list) job_.for_each_table = defaults_;
+    if (!tables && !list) {
+      DefaultDatabase(job_.config);  // All tables are those of some database.
+      job_.for_each_table = defaults_;
+    }
     if (tables && job_.tasks.empty()) tables->Refuse("names no table", "list some, or remove the key to copy all");
   }
 
@@ -139,7 +142,7 @@ class JobReader {
 
   [[nodiscard]] TableName Qualified(const std::string& name) const {
     const std::size_t dot = name.find('.');
-    if (dot == std::string::npos) return {job_.config.source.selection.databases.front(), name};
+    if (dot == std::string::npos) return {DefaultDatabase(job_.config), name};
     return {name.substr(0, dot), name.substr(dot + 1)};
   }
 

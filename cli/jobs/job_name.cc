@@ -20,7 +20,8 @@ std::string JobName(const std::filesystem::path& file) {
 }
 
 std::string TaskName(const Config& config, const TableName& table) {
-  return table.database == config.source.selection.databases.front() ? table.table : table.ToString();
+  const std::vector<std::string>& databases = config.source.selection.databases;
+  return !databases.empty() && table.database == databases.front() ? table.table : table.ToString();
 }
 
 TableName TableOfTask(const Task& task) {
@@ -39,6 +40,27 @@ std::string Digest(const std::vector<std::string>& parts) {
   std::string bytes;
   for (const std::string& part : parts) AppendSized(bytes, part);
   return fmt::format("{:016x}", XXH3_64bits(bytes.data(), bytes.size()));
+}
+
+std::string DescribeFor(const Job& job, const Error& error) {
+  std::string remedy = error.remedy();
+  const auto reword = [&remedy](std::string_view part, std::string_view better) {
+    if (const std::size_t at = remedy.find(part); at != std::string::npos) remedy.replace(at, part.size(), better);
+  };
+  reword(", SHOW VIEW, LOCK TABLES, REPLICATION SLAVE, REPLICATION CLIENT ON *.*", " on the tables that are read");
+  if (job.is_datax) {
+    reword("user and password in source.url", "reader's username and password");
+    reword("user and password in target.url", "writer's username and password");
+    reword("source.url", "the reader's jdbcUrl");
+    reword("target.url", "the writer's jdbcUrl");
+  }
+  return Error(error.code(), error.what(), remedy).Describe();
+}
+
+const std::string& DefaultDatabase(const Config& config) {
+  if (!config.source.selection.databases.empty()) return config.source.selection.databases.front();
+  throw Error(ErrorCode::kConfig, "no source database is chosen",
+              "end the source URL with /DATABASE, or name each table as database.table");
 }
 
 }  // namespace binlogsync::jobs

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/jobs/job.h"
+#include "common/model/error.h"
 
 namespace binlogsync::jobs {
 
@@ -22,5 +23,11 @@ TableName OriginOfTask(const Task& task);
 
 // Sixteen hexadecimal digits, which differ between any two lists.
 std::string Digest(const std::vector<std::string>& parts);
+
+// Cause and remedy, in the terms of the job's file.
+std::string DescribeFor(const Job& job, const Error& error);
+
+// The database of the tables that name none. Throws kConfig if the source has none either.
+const std::string& DefaultDatabase(const Config& config);
 
 }  // namespace binlogsync::jobs

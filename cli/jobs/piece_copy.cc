@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "common/service/failpoint.h"
+#include "common/text/charset.h"
 #include "snapshot/range_copy.h"
 #include "snapshot/row_buffer.h"
 #include "target/set_aside_rows.h"
@@ -12,6 +13,36 @@ namespace {
 
 constexpr std::size_t kMostQueuedRejectBytes = std::size_t{1} << 20;
 constexpr std::uint64_t kRejectsRemovedAtOnce = 1000;
+
+// Refuses text that is not in its column's actual_charset, which is more likely a wrong setting than a stray byte.
+class CharsetGuard final : public RowEncoder {
+ public:
+  CharsetGuard(RowEncoder& encoder, const Layout& layout) : encoder_(encoder), layout_(layout) {}
+
+  void EncodeRow(std::span<const Value> values, std::string& out, std::vector<AlteredValue>* altered) override {
+    const std::size_t known = altered == nullptr ? 0 : altered->size();
+    encoder_.EncodeRow(values, out, altered);
+    for (std::size_t at = known; altered != nullptr && at < altered->size(); ++at) RequireDecoded((*altered)[at]);
+  }
+  void EncodeKey(std::span<const Value> values, std::string& out) override { encoder_.EncodeKey(values, out); }
+  [[nodiscard]] std::string_view TextOf(std::size_t column, std::string_view cell) const override {
+    return encoder_.TextOf(column, cell);
+  }
+
+ private:
+  void RequireDecoded(const AlteredValue& value) const {
+    for (const LayoutColumn& column : layout_.columns) {
+      if (column.source.name != value.column || column.actual_charset.empty()) continue;
+      if (!text::ToUtf8(column.actual_charset, value.original).replaced) continue;
+      throw Error(ErrorCode::kTargetRefused,
+                  fmt::format("column {} holds text that is not {}, so check its actual_charset", value.column,
+                              column.actual_charset));
+    }
+  }
+
+  RowEncoder& encoder_;
+  const Layout& layout_;
+};
 
 // One try at a piece. A careful one keeps each buffered row as the source has it, and finds the rows that the target
 // rejects by halving. Any other notices only those that the encoder rejects.
@@ -25,8 +56,8 @@ class PieceTry {
         loader_(sessions.loader(order.mode)) {}
 
   void Run() {
-    RowEncoder& encoder =
-        loader_.Begin(order_.into, snapshot::ReceiptKind(order_.progress.id), PieceName(order_.piece));
+    CharsetGuard encoder(loader_.Begin(order_.into, snapshot::ReceiptKind(order_.progress.id), PieceName(order_.piece)),
+                         order_.into);
     ForgetEarlierTry();
     try {
       CopyRows(encoder);
@@ -48,6 +79,7 @@ class PieceTry {
   void ForgetEarlierTry() {
     order_.rejections.Remove(tally_.counts.rejected);
     tally_.counts = {};
+    tally_.substituted.clear();
     tally_.is_of_this_run = true;
     for (std::uint64_t number = 0; number < tally_.rejects_kept;) {
       std::vector<std::string> ids;
@@ -62,6 +94,7 @@ class PieceTry {
       if (order_.is_cancelled) throw Error(ErrorCode::kTargetUnavailable, "the copy was broken off");
       is_careful_ ? WriteOrHalve(rows, originals_) : loader_.Write(rows);
       if (!altered.empty()) loader_.RecordAltered(altered);
+      for (const AlteredValue& value : altered) ++tally_.substituted[value.column];
       originals_.clear();
       buffered_ = 0;
     });

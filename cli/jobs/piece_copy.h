@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <string>
 
 #include "cli/jobs/reading.h"
@@ -18,6 +19,7 @@ std::string PieceName(std::size_t piece);
 struct PieceTally {
   PieceCounts counts;
   std::uint64_t rejects_kept = 0;  // How many rejected rows an earlier try may have left in the target.
+  std::map<std::string, std::uint64_t> substituted;  // Values by column, in this run.
   bool is_committed = false;
   bool is_of_this_run = false;
 };

@@ -14,6 +14,7 @@ inline constexpr const char* kSucceeded = "succeeded";
 inline constexpr const char* kFailed = "failed";
 inline constexpr const char* kStopped = "stopped";
 inline constexpr const char* kOff = "off";                   // By the control query.
+inline constexpr const char* kNotInJob = "not_in_job";       // Though the control query names it.
 inline constexpr const char* kDoneEarlier = "done_earlier";  // By a run that did not complete.
 
 }  // namespace status
@@ -26,6 +27,7 @@ struct Outcome {
   std::uint64_t rows_read = 0;
   std::uint64_t rows_written = 0;
   std::uint64_t rows_rejected = 0;
+  std::uint64_t values_substituted = 0;
   std::uint64_t milliseconds = 0;
   std::uint64_t rows_per_second = 0;
   unsigned attempts = 0;

@@ -5,6 +5,7 @@
 
 #include "cli/jobs/bound_sql.h"
 #include "cli/jobs/job_name.h"
+#include "cli/jobs/own_source.h"
 #include "cli/jobs/workers.h"
 #include "common/config/text_file.h"
 #include "common/model/plural.h"
@@ -149,15 +150,32 @@ class JobRun {
       CommitNow(target);
       is_open_ = true;
     }
-    const std::optional<std::set<std::string>> switched_on = ReadControlQuery();
+    const std::vector<const Task*> tasks = ChooseTasks();
+    RequireSourcesSpared(job_, tasks);
     copies_.clear();
-    for (const Task& task : job_.tasks) {
-      const auto is_named = [&](const std::string& name) { return switched_on->contains(LowerName(name)); };
-      if (!switched_on || is_named(task.name) || is_named(TableOfTask(task).ToString()))
-        copies_.emplace_back(context_, task);
-    }
+    for (const Task* task : tasks) copies_.emplace_back(context_, *task);
     RunBefore(target);
     CommitNow(target);
+  }
+
+  std::vector<const Task*> ChooseTasks() {
+    const std::optional<std::set<std::string>> switched_on = ReadControlQuery();
+    not_in_job_ = switched_on.value_or(std::set<std::string>());
+    not_in_job_.erase("");
+    const auto is_named = [&](const std::string& name) {
+      not_in_job_.erase(LowerName(name));
+      return switched_on && switched_on->contains(LowerName(name));
+    };
+    std::vector<const Task*> tasks;
+    for (const Task& task : job_.tasks) {
+      const bool is_named_in_full = is_named(TableOfTask(task).ToString());
+      if (is_named(task.name) || is_named_in_full || !switched_on) tasks.push_back(&task);
+    }
+    for (const std::string& name : not_in_job_) {
+      log::Warning("the control query names {}, which the job lacks; add it to the job's tables, or correct the name",
+                   name);
+    }
+    return tasks;
   }
 
   // In lower case. Empty if the job has none.
@@ -166,7 +184,7 @@ class JobRun {
     Target::TextRows rows;
     if (job_.controlled_by_source) {
       mysql::Connection source(job_.config.source.address);
-      source.Query("USE " + mysql::QuoteName(job_.config.source.selection.databases.front()));
+      source.Query("USE " + mysql::QuoteName(DefaultDatabase(job_.config)));
       snapshot::AsUsersQuery(source, [&] { rows = source.Query(job_.control_query); });
     } else {
       rows = Control().RunSql(job_.control_query);
@@ -199,7 +217,7 @@ class JobRun {
       if (MentionsTable(statement, job_.config.target.kind)) {
         for (const TableCopy* copy : tables) copy->destination().RunHooks(target, {statement});
       } else if (with_general_ones) {
-        target.RunSql(BindSql(statement, job_.config.target.kind, job_.parameters));
+        RunStatement(target, job_, statement);
       }
     }
   }
@@ -216,19 +234,21 @@ class JobRun {
       total.rows_read += table.rows_read;
       total.rows_written += table.rows_written;
       total.rows_rejected += table.rows_rejected;
+      total.values_substituted += table.values_substituted;
       total.is_job_wrong = total.is_job_wrong || table.is_job_wrong;
       failed += table.status == status::kFailed ? 1 : 0;
       stopped += table.status == status::kStopped ? 1 : 0;
     }
+    for (const std::string& name : not_in_job_) report_.tables.push_back({name, "", status::kNotInJob});
     if (is_overtaken_) return;
     total.status = stopped > 0 ? status::kStopped : failed > 0 ? status::kFailed : status::kSucceeded;
     if (failed > 0) total.error = Plural(failed, "table") + " failed";
   }
 
   void NoteFailure(const Error& error) {
-    log::Failure("[{}] {}", ToString(error.code()), error.Describe());
     report_.job.status = status::kFailed;
-    report_.job.error = error.Describe();
+    report_.job.error = DescribeFor(job_, error);
+    log::Failure("[{}] {}", ToString(error.code()), report_.job.error);
     report_.job.is_job_wrong = report_.job.is_job_wrong || error.code() == ErrorCode::kConfig;
   }
 
@@ -263,7 +283,8 @@ class JobRun {
   RunContext context_;
   std::unique_ptr<Target> control_;
   std::list<TableCopy> copies_;
-  bool is_open_ = false;  // Whether the history shows the run as started.
+  std::set<std::string> not_in_job_;  // Of the control query's names.
+  bool is_open_ = false;              // Whether the history shows the run as started.
   bool is_overtaken_ = false;
 };
 

@@ -11,8 +11,8 @@ BOOST_DESCRIBE_STRUCT(Progress, (), (id, pieces, watermarks, shown_watermark, fi
 BOOST_DESCRIBE_STRUCT(PieceCounts, (), (read, rejected))
 BOOST_DESCRIBE_STRUCT(Watermark, (), (value, left_rows))
 BOOST_DESCRIBE_STRUCT(Outcome, (),
-                      (name, target, status, rows_read, rows_written, rows_rejected, milliseconds, rows_per_second,
-                       attempts, watermark, error))
+                      (name, target, status, rows_read, rows_written, rows_rejected, values_substituted, milliseconds,
+                       rows_per_second, attempts, watermark, error))
 BOOST_DESCRIBE_STRUCT(Report, (), (run_id, job, tables))
 
 template <class Record>

@@ -1,9 +1,11 @@
 #include "cli/jobs/table_copy.h"
 
 #include <algorithm>
+#include <map>
 
 #include "cli/jobs/bound_sql.h"
 #include "cli/jobs/job_name.h"
+#include "cli/jobs/sql_words.h"
 #include "cli/jobs/watermark.h"
 #include "common/model/plural.h"
 #include "common/model/random_name.h"
@@ -61,18 +63,16 @@ bool TableCopy::ChoosesRowsByClock() const {
   });
 }
 
-// Whether the user's own statements remove an earlier run's rows, so that fresh ones can take their place. A deletion
-// of some rows may be of others, and is relied on only where carrying on is impossible.
+// Whether the user's own statements remove an earlier run's rows, so that fresh ones can take their place.
 bool TableCopy::CleansUpFirst() const {
   const Job& job = run_.job;
   const TargetKind kind = job.config.target.kind;
   Statements statements = task_.before;
   std::ranges::copy_if(job.before, std::back_inserter(statements),
                        [&](const std::string& sql) { return job.tasks.size() == 1 || MentionsTable(sql, kind); });
-  const Deletion least = ChoosesRowsByClock() ? Deletion::kSomeRows : Deletion::kAllRows;
   const Layout& place = destination_.place();
   return std::ranges::any_of(statements, [&](const std::string& sql) {
-    return DeletionBy(BindSql(sql, kind, job.parameters), {place.schema, place.name}) >= least;
+    return DeletesFrom(BindSql(sql, kind, job.parameters), {place.schema, place.name});
   });
 }
 
@@ -194,8 +194,8 @@ void TableCopy::Start(Target& target) {
 
 void TableCopy::CreateTable(Target& target) {
   if (matches_rows() && rows().key.empty()) {
-    throw Error(ErrorCode::kConfig, "the source has no key to match rows by",
-                "name the columns that identify a row under key");
+    throw Error(ErrorCode::kConfig, "no key to match rows by is among the columns that are read",
+                "select all columns of the source's key, or name those that identify a row under key");
   }
   MatchColumns();
   destination_.Create(target, rows());
@@ -318,6 +318,21 @@ void TableCopy::Finish(Sessions& sessions) {
     log::Warning("{}: {} rejected; see rejected_rows in the target's bookkeeping", task_.name,
                  Plural(outcome_.rows_rejected, "row"));
   }
+  for (const auto& [column, count] : Substitutions()) {
+    log::Warning(
+        "{}: column {}: substitutes stand in for {} that the target cannot hold; see altered_values in the "
+        "target's bookkeeping, and if they are wrong set the column's type or actual_charset and copy again",
+        task_.name, column, Plural(count, "value"));
+  }
+}
+
+std::map<std::string, std::uint64_t> TableCopy::Substitutions() const {
+  std::map<std::string, std::uint64_t> by_column;
+  for (const PieceTally& tally : tallies_) {
+    if (!tally.is_committed) continue;
+    for (const auto& [column, count] : tally.substituted) by_column[column] += count;
+  }
+  return by_column;
 }
 
 void TableCopy::Publish(Sessions& sessions) {
@@ -381,13 +396,15 @@ void TableCopy::Count(const std::string& status) {
     outcome_.rows_written -= rejected_at_publishing_;
     outcome_.rows_rejected += rejected_at_publishing_;
   }
+  outcome_.values_substituted = 0;
+  for (const auto& [column, count] : Substitutions()) outcome_.values_substituted += count;
   outcome_.StopClock();
 }
 
 void TableCopy::GiveUp(Sessions& sessions, const std::optional<Error>& error) {
   Count(error ? status::kFailed : status::kStopped);
   if (error) {
-    outcome_.error = error->Describe();
+    outcome_.error = DescribeFor(run_.job, *error);
     outcome_.is_job_wrong = error->code() == ErrorCode::kConfig;
     log::Failure("{}: [{}] {}", task_.name, ToString(error->code()), outcome_.error);
   }

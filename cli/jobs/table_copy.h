@@ -41,6 +41,7 @@ class TableCopy {
   [[nodiscard]] std::string WatermarkRecord(const Source& source) const;
   [[nodiscard]] std::vector<std::string> IdentityOf(const Source& source) const;
   [[nodiscard]] std::uint64_t RowsRead() const;
+  [[nodiscard]] std::map<std::string, std::uint64_t> Substitutions() const;  // By column.
 
   [[nodiscard]] bool ChoosesRowsByClock() const;
   [[nodiscard]] bool CleansUpFirst() const;

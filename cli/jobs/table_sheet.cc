@@ -14,8 +14,8 @@ namespace binlogsync::jobs {
 namespace {
 
 constexpr std::array<std::string_view, 5> kSeparators{",", ";", "\t", "|", "\uFF0C"};
-constexpr const char* kOwnerHeading = "owner|database|schema|table[ _-]?schema";
-constexpr const char* kTableHeading = "table[ _-]?name";
+constexpr const char* kOwnerHeading = "owner|database|schema|table[ _-]?schema|库名|数据库|数据库名";
+constexpr const char* kTableHeading = "table[ _-]?name|表名|表名称";
 
 struct SheetRow {
   std::vector<std::string> cells;  // Trimmed. The last is not empty.
@@ -98,7 +98,10 @@ TableName NameIn(const SheetRow& row, const SheetRow* heading) {
   }
   const std::size_t dot = name.table.find('.');
   if (!name.database.empty() || dot == std::string::npos) return name;
-  return {name.table.substr(0, dot), name.table.substr(dot + 1)};
+  // The cell's quotes were those of its first part.
+  const std::string table = name.table.substr(dot + 1);
+  const bool is_quoted = table.size() > 2 && table.starts_with('`') && table.ends_with('`');
+  return {name.table.substr(0, dot), is_quoted ? table.substr(1, table.size() - 2) : table};
 }
 
 }  // namespace

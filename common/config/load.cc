@@ -230,13 +230,13 @@ std::filesystem::path DefaultStateDirectory(const std::string& name, const Sourc
   return first;
 }
 
-void SetServers(Config& config, const SourceUrl& source, const std::string& target) {
+void SetServers(Config& config, const SourceUrl& source, const std::string& target, bool needs_database = true) {
   config.source.address = source.address;
   std::vector<std::string>& databases = config.source.selection.databases;
   if (!source.database.empty() && std::ranges::find(databases, source.database) == databases.end()) {
     databases.insert(databases.begin(), source.database);
   }
-  if (databases.empty()) {
+  if (databases.empty() && needs_database) {
     throw Error(ErrorCode::kConfig, "no source database is chosen",
                 "end the source URL with /DATABASE, or list databases under source.databases");
   }
@@ -292,7 +292,9 @@ Config ReadConfig(const Setting& whole, const std::filesystem::path& file, Confi
   if (!source) whole.Refuse("source.url is missing", "add `url: mysql://user@host/database` under `source:`");
   if (!target) whole.Refuse("target.url is missing", "add `url: postgresql://user@host/database` under `target:`");
   if (config.state_directory.empty() && IsSystemConfig(file)) config.state_directory = SystemStateDirectory(file);
-  At(whole, [&] { SetServers(config, *source, *target); });
+  // A job may name the database of each table.
+  const bool is_job = std::ranges::count(whole.Entries(), "copy", &Setting::key) != 0;
+  At(whole, [&] { SetServers(config, *source, *target, /*needs_database=*/!is_job); });
   return config;
 }
 

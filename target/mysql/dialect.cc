@@ -178,6 +178,11 @@ sql::Statement MysqlDialect::Match(sql::Fields fields, bool is_exact) const {
   return match;
 }
 
+std::string MysqlDialect::NewValue(const sql::ActualColumn& column) const {
+  const std::string name = Quote(column.name);
+  return server_.IsAtLeast(80019, kNever) ? "binlogsync_new." + name : "VALUES(" + name + ")";
+}
+
 sql::Statement MysqlDialect::Upsert(const sql::Place& place, sql::Fields fields, sql::Fields key) const {
   // The spelling of a text key may change while it stays equal.
   std::vector<sql::Field> set;
@@ -188,10 +193,8 @@ sql::Statement MysqlDialect::Upsert(const sql::Place& place, sql::Fields fields,
   const bool has_alias = server_.IsAtLeast(80019, kNever);
   sql::Statement upsert = Insert(place, fields);
   upsert.tail =
-      (has_alias ? " AS binlogsync_new" : "") + std::string(kOnDuplicate) + Listed(set, [&](const sql::Field& field) {
-        const std::string name = Quote(field.column.name);
-        return name + (has_alias ? " = binlogsync_new." + name : " = VALUES(" + name + ")");
-      });
+      (has_alias ? " AS binlogsync_new" : "") + std::string(kOnDuplicate) +
+      Listed(set, [&](const sql::Field& field) { return Quote(field.column.name) + " = " + NewValue(field.column); });
   return upsert;
 }
 

@@ -43,6 +43,7 @@ class MysqlDialect final : public sql::Dialect {
   [[nodiscard]] std::string Selected(const sql::ActualColumn& column) const override;
   [[nodiscard]] sql::Statement Match(sql::Fields fields, bool is_exact) const override;
   [[nodiscard]] std::string DeleteLimit(std::uint64_t rows) const override { return " LIMIT " + std::to_string(rows); }
+  [[nodiscard]] std::string NewValue(const sql::ActualColumn& column) const override;
   [[nodiscard]] sql::Statement Upsert(const sql::Place& place, sql::Fields fields, sql::Fields key) const override;
   [[nodiscard]] std::optional<sql::Statement> Replace(const sql::Place& place, sql::Fields fields) const override;
 

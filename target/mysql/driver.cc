@@ -5,12 +5,13 @@
 #include <algorithm>
 
 #include "common/model/cells.h"
-#include "common/model/random_name.h"
 #include "target/mysql/catalog.h"
 #include "target/mysql/dialect.h"
 #include "target/mysql/errors.h"
 #include "target/mysql/own_zone.h"
+#include "target/mysql/plain_sql.h"
 #include "target/mysql/sender.h"
+#include "target/sql/same_server.h"
 #include "target/sql/values.h"
 
 namespace binlogsync::mysql {
@@ -95,14 +96,10 @@ class MysqlDriver final : public sql::Driver {
   void Unlock(const std::string& name) override { Run("DO RELEASE_LOCK('" + name + "')"); }
   bool IsLocked(const std::string& name) override { return Run("SELECT IS_FREE_LOCK('" + name + "')")[0][0] == "0"; }
 
-  // A lock shows it whatever names and proxies lead to the server, and needs no privilege.
+  [[nodiscard]] bool writes_as_plain_sql() const override { return WritesAsPlainSql(config_.target); }
+
   bool IsSource() override {
-    if (!is_source_) {
-      Connection source(config_.source.address);
-      const std::string name = "binlogsync_" + RandomName();
-      is_source_ = TryLock(name) && source.QueryValue("SELECT IS_FREE_LOCK('" + name + "')") == "0";
-      Unlock(name);
-    }
+    if (!is_source_) is_source_ = sql::IsConnectedTo(*this, config_.source.address);
     return *is_source_;
   }
 
@@ -137,6 +134,7 @@ class MysqlDriver final : public sql::Driver {
         "sql_mode = CONCAT_WS(',', NULLIF(TRIM(',' FROM REPLACE(CONCAT(@@sql_mode, ','), 'NO_BACKSLASH_ESCAPES,', "
         "'')), ''), "
         "'STRICT_ALL_TABLES,ALLOW_INVALID_DATES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION')");
+    if (WritesAsPlainSql(config_.target)) connection_.Query(kWriteAsPlainSql);
     Attempt("SET max_error_count = 65535");
     connection_.Query("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
     packet_bytes_ = std::stoull(connection_.QueryValue("SELECT @@max_allowed_packet"));

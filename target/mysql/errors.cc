@@ -38,7 +38,10 @@ std::string WithoutValues(unsigned number, std::string message) {
 }
 
 std::string RemedyOnTarget(unsigned number, std::string remedy) {
-  if (IsOneOf(number, {1044, 1142, 1143, 1227})) return "binlogsync check gives the GRANT that the target's user needs";
+  if (IsOneOf(number, {1044, 1142, 1143, 1227})) {
+    return "GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP, TRIGGER ON <database>.* TO <user>, for each "
+           "database that is written and for the bookkeeping's: the one in the URL, or else binlogsync";
+  }
   if (IsOneOf(number, {1153, 1301})) return "raise max_allowed_packet in the target";
   if (IsOneOf(number, {1290, 1792, 1836})) return "point target.url at a server that takes writes";
   if (number == 1461) return "raise max_prepared_stmt_count in the target";

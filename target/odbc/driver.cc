@@ -4,6 +4,7 @@
 
 #include "target/odbc/parameters.h"
 #include "target/odbc/session.h"
+#include "target/sql/same_server.h"
 
 namespace binlogsync::odbc {
 namespace {
@@ -40,12 +41,14 @@ void AddIndexPart(sql::ActualTable& table, const std::string& index, const std::
 class OdbcDriver final : public sql::Driver {
  public:
   explicit OdbcDriver(const Config& config)
-      : session_(config), connection_(session_.connection()), manners_(session_.dialect().manners()) {
+      : config_(config), session_(config), connection_(session_.connection()), manners_(session_.dialect().manners()) {
     if (!manners_.home_query.empty()) home_ = connection_.Ask(manners_.home_query);
   }
 
   [[nodiscard]] const sql::Dialect& dialect() const override { return session_.dialect(); }
   [[nodiscard]] std::string home() const override { return home_; }
+  // The PostgreSQL target has tables of the same names and other shapes in the plain one.
+  [[nodiscard]] std::string own_schema_suffix() const override { return "_odbc"; }
 
   void Begin() override { connection_.Begin(); }
   void BeginSnapshot() override {
@@ -104,6 +107,14 @@ class OdbcDriver final : public sql::Driver {
   void Unlock(const std::string& name) override { session_.Unlock(name); }
   bool IsLocked(const std::string& name) override { return session_.IsLocked(name); }
 
+  bool IsSource() override {
+    if (!is_source_) {
+      is_source_ = LowerName(connection_.InfoText(SQL_DBMS_NAME)).starts_with("mariadb") &&
+                   sql::IsConnectedTo(*this, config_.source.address);
+    }
+    return *is_source_;
+  }
+
   void Interrupt() override { connection_.Interrupt(); }
 
  private:
@@ -150,10 +161,12 @@ class OdbcDriver final : public sql::Driver {
     }
   }
 
+  const Config& config_;
   Session session_;
   Connection& connection_;
   const Manners& manners_;
   std::string home_;
+  std::optional<bool> is_source_;
 };
 
 }  // namespace

@@ -122,10 +122,14 @@ class MariaDbDialect final : public Dialect {
     }
   }
 
+  [[nodiscard]] std::string NewValue(const sql::ActualColumn& column) const override {
+    return "VALUE(" + Quote(column.name) + ")";
+  }
+
   [[nodiscard]] sql::Statement Upsert(const sql::Place& place, sql::Fields fields, sql::Fields /*key*/) const override {
     sql::Statement upsert = Insert(place, fields);
     upsert.tail = " ON DUPLICATE KEY UPDATE " + Listed(fields, [this](const sql::Field& field) {
-                    return fmt::format("{0} = VALUE({0})", Quote(field.column.name));
+                    return Quote(field.column.name) + " = " + NewValue(field.column);
                   });
     return upsert;
   }

@@ -1,1 +1,1 @@
-binlogsync_module(target_sql target config Boost::json PkgConfig::xxhash ZLIB::ZLIB)
+binlogsync_module(target_sql target config mysql_source Boost::json PkgConfig::xxhash ZLIB::ZLIB)

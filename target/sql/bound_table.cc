@@ -12,13 +12,15 @@ namespace {
 // An upsert would write one row over the other.
 void RequireKeysApart(const Layout& layout, const Column& source, const ActualColumn& target) {
   const bool is_free_text = source.type >= ColumnType::kChar && source.type <= ColumnType::kSet;
-  if (!target.ignores_case || !is_free_text || source.collation.ends_with("_ci")) return;
+  const bool ignores_case = source.collation.ends_with("_ci");
+  const bool loses_accents = source.collation.ends_with("_as_ci") && !target.collation.ends_with("_as_ci");
+  if (!target.ignores_case || !is_free_text || (ignores_case && !loses_accents)) return;
   const std::string table = layout.source.ToString();
-  throw Error(
-      ErrorCode::kKeyCollision,
-      fmt::format("{}: the source minds letter case in the key column {}, and the target does not", table, source.name),
-      fmt::format("give the target column a binary type or collation, as with tables.{}.columns.{}.type", table,
-                  source.name));
+  throw Error(ErrorCode::kKeyCollision,
+              fmt::format("{}: the source minds {} in the key column {}, and the target does not", table,
+                          ignores_case ? "accents" : "letter case", source.name),
+              fmt::format("give the target column a binary type or collation, as with tables.{}.columns.{}.type", table,
+                          source.name));
 }
 
 }  // namespace

@@ -137,7 +137,9 @@ class Dialect {
   }
   // Sets `fields`, which include those of `key`, in the row with that key, or adds one. The last row for a key wins.
   [[nodiscard]] virtual Statement Upsert(const Place& place, Fields fields, Fields key) const = 0;
-  // The same for whole rows. With none, they are deleted and inserted.
+  // Where any unique index sets off an Upsert's ON DUPLICATE KEY UPDATE: how that names a new value. Otherwise empty.
+  [[nodiscard]] virtual std::string NewValue(const ActualColumn& /*column*/) const { return ""; }
+  // As Upsert, for whole rows. With none, they are deleted and inserted.
   [[nodiscard]] virtual std::optional<Statement> Replace(const Place& /*place*/, Fields /*fields*/) const {
     return std::nullopt;
   }

@@ -43,8 +43,14 @@ class Driver {
 
   [[nodiscard]] virtual const Dialect& dialect() const = 0;
 
-  // The schema where the bookkeeping is, in tables named binlogsync_*. Empty for a schema `binlogsync` of its own.
+  // The schema where the bookkeeping is, in tables named binlogsync_*. Empty for a schema of its own.
   [[nodiscard]] virtual std::string home() const = 0;
+  // What follows `binlogsync` in the name of that schema.
+  [[nodiscard]] virtual std::string own_schema_suffix() const { return ""; }
+
+  // Whether a job's rows are to fare as in the user's own statements: the server rounds values, its collations decide
+  // which keys are equal, and an upsert goes by any unique index.
+  [[nodiscard]] virtual bool writes_as_plain_sql() const { return false; }
 
   virtual void Begin() = 0;
   // For reading alone, with all queries seeing the rows as the first does. `verify` beside a running loader needs that.

@@ -22,6 +22,9 @@ Place Session::PlaceOf(const Layout& table) const {
   if (table.schema == kBookkeepingSchema && !home.empty()) {
     return {home, dialect().ObjectName(std::string(kOwnPrefix) + table.name)};
   }
+  if (table.schema == kBookkeepingSchema && !HasOwnName(table.name)) {
+    return {dialect().ObjectName(table.schema + driver_->own_schema_suffix()), dialect().ObjectName(table.name)};
+  }
   if (HasOwnName(table.name)) {
     throw Error(ErrorCode::kTargetConflict,
                 fmt::format("{} would get a name that starts with {}, as the bookkeeping's tables do",

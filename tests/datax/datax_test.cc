@@ -132,6 +132,35 @@ TEST_F(Datax, MysqlWriteModesAndErrorLimits) {
   EXPECT_EQ(run("insert", R"("errorLimit": {"record": "1", "percentage": 0.01})"), "0 4\told\t7");
 }
 
+TEST_F(Datax, MysqlRoundsAsInAPlainInsert) {
+  const std::string values =
+      "seq / 3, seq / 2, '2024-01-02 03:04:05' + INTERVAL seq HOUR, TIMESTAMP'2024-01-02 03:04:05.678'";
+  Source(
+      "CREATE TABLE t (a DECIMAL(10,2), b INT, c DATE, d DATETIME(1)); CREATE TABLE plain LIKE t;"
+      "INSERT INTO plain SELECT " +
+      values + " FROM seq_1_to_100");
+  const Ran ran = RunText(
+      Job(R"("connection": [{"querySql": ["SELECT )" + values + R"( FROM seq_1_to_100"], URLS}])", "mysqlwriter",
+          R"("username": "etl", "password": "$secret", "column": ["*"], "connection": [{"table": ["t"], URL}])"));
+  EXPECT_EQ(Source("SELECT * FROM t"), Source("SELECT * FROM plain")) << ran.output;
+}
+
+TEST_F(Datax, PreSqlRunsAgainAfterAFailureButNotOnTheSourceTable) {
+  Source("CREATE TABLE t (badge INT)");
+  const auto run = [this](const std::string& table) {
+    return RunText(
+        Job(R"("connection": [{"querySql": ["select badge from staff"], URLS}])", "mysqlwriter",
+            R"x("username": "etl", "password": "$secret", "column": ["badge"], "preSql": ["delete from @table where badge > 0"],
+           "postSql": ["insert into notyet values (1)"], "connection": [{"table": ["$into"], URL}])x"),
+        "-Dinto=" + table);
+  };
+  EXPECT_HAS(run("t").output, "the statement \"insert into notyet");
+  Source("CREATE TABLE notyet (n INT); DELETE FROM staff WHERE badge > 101");
+  EXPECT_EQ(run("t").status, 0);
+  EXPECT_HAS(run("staff").output, "both read and written");
+  EXPECT_EQ(Source("SELECT badge FROM t; SELECT badge FROM staff"), "101\n101");
+}
+
 TEST_F(Datax, ShardsGoIntoPostgresByPosition) {
   PostgresServer& server = SharedPostgres();
   const std::string target = server.CreateDatabase();

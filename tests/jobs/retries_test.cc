@@ -92,8 +92,9 @@ TEST_P(JobRetries, CarryOnOnlyWhereTheSameRowsAreMeant) {
     ASSERT_EQ(RunCommand(Copy({}, "copy.after_range_commit:1")).status, kKilled);
   };
   kill("before: DELETE FROM @table WHERE id > 0");
+  Source("UPDATE t SET v = 2");
   Exits(0);
-  EXPECT_EQ(Rows(), kAllRowsOnce);
+  EXPECT_EQ(Rows(), "300|600");
 
   kill("before: TRUNCATE TABLE t");
   Source("UPDATE t SET v = 1");

@@ -29,13 +29,17 @@ TEST(JobParameters, AreSplitAsAShellWould) {
 }
 
 TEST(JobParameters, StayDataInSql) {
-  const jobs::Parameters values{{"s", R"(a'b\)"}, {"n", "-7"}, {"z", "007"}, {"t", "x`@table"}, {"d", "$$"}};
+  const jobs::Parameters values{{"s", R"(a'b\)"}, {"n", "-7"},       {"z", "007"}, {"t", "x`@table"},
+                                {"d", "$$"},      {"l", "1, 'a,b'"}, {"m", "1,2"}};
   const jobs::NamedTable table{"\"s\".\"o'k\"", "o'k"};
   const std::vector<std::tuple<Server, std::string, std::string>> cases{
       {Server::kMysql, "a = ${s} AND b LIKE '%${s}' ;\n", R"(a = 'a''b\\' AND b LIKE '%a''b\\')"},
       {Server::kPostgres, R"(${s}, '\', '${s}', E'\'${s}')", R"('a''b\', '\', 'a''b\', E'\'a''b\\')"},
       {Server::kMysql, R"('it\'s ${n}', 1-${n}, ${z}, t_${z})", R"('it\'s -7', 1- -7, '007', t_007)"},
       {Server::kMysql, "`${t}` # it's ${unset}\n /* ' */ ${n} $${n}", "`x``@table` # it's ${unset}\n /* ' */ -7 ${n}"},
+      {Server::kMysql, "a IN (${l}) OR ${n} <> b OR (a, b) = (${n}, ${n}) OR c BETWEEN ${n} AND ${n} LIMIT ${n}, ${n}",
+       "a IN ('1', 'a,b') OR '-7' <> b OR (a, b) = ('-7', '-7') OR c BETWEEN '-7' AND '-7' LIMIT -7, -7"},
+      {Server::kMysql, "SELECT ${n}, a = ${n} + 1, ${n} < ${n}", "SELECT -7, a = -7 + 1, -7 < '-7'"},
       {Server::kPostgres, "@table '@table' @tables a@table '${t}'", R"("s"."o'k" 'o''k' @tables a@table 'x`@table')"},
   };
   for (const auto& [server, sql, bound] : cases) EXPECT_EQ(jobs::BindSql(sql, server, values, &table), bound);
@@ -43,6 +47,7 @@ TEST(JobParameters, StayDataInSql) {
       {Server::kMysql, "'${unset}'", "unset is not set"},
       {Server::kMysql, "t_${s}", "part of a name"},
       {Server::kMysql, "${1}", "malformed"},
+      {Server::kMysql, "id IN (0, ${m})", "is a list"},
       {Server::kOdbc, "${s}", "backslash"},
       {Server::kPostgres, "DO $$ ${d} $$", "dollar quotes"}};
   for (const auto& each : refused) {
@@ -62,7 +67,8 @@ TEST(JobTableList, IsReadAsSpreadsheetsSaveIt) {
            plain, "\uFEFF" + plain, text::FromUtf8("gbk", plain).text, text::FromUtf8("utf16le", "\uFEFF" + plain).text,
            "shop;订单;;\r\r;;\rcrm;a b", "\"OWNER\"\t\"Table_Name\"\t\n\"shop\"\t 订单 \t\n\t\t\ncrm\t\"a b\"\n\n",
            "sep=;\nTables to move;;\nTABLE_NAME;note;Owner\n订单;\"x;\n\"\"y\"\"\";shop\na b;1,5;crm\n订单;;shop\n",
-           "```csv\n" + plain + "```\n", "# remark\nshop.订单  # another\n\ncrm.a b\n"}) {
+           "库名,表名\n`shop`,`订单`\ncrm,a b\n", "shop.`订单`\n`crm`.`a b`\n", "```csv\n" + plain + "```\n",
+           "# remark\nshop.订单  # another\n\ncrm.a b\n"}) {
     EXPECT_TRUE(read(contents) == expected) << contents;
   }
   EXPECT_TRUE((read("owner;table_name\n;t\n") == std::vector<jobs::ListedSource>{{{"", "t"}}}));

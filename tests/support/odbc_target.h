@@ -78,7 +78,7 @@ class OdbcDatabase final : public Site {
   }
 
   [[nodiscard]] std::string Bookkeeping(const std::string& table) const {
-    return (link_.is_mariadb ? "binlogsync_" : "binlogsync.") + table;
+    return (link_.is_mariadb ? "binlogsync_" : "binlogsync_odbc.") + table;
   }
 
   // For numbers, dates and text that both print alike.
