@@ -210,7 +210,8 @@ TEST_P(WithCapitals, NamesAreFoldedAndNoTablesMerge) {
   pipeline.CatchUp();
   EXPECT_EQ(target.Run(R"(SELECT "NR", "IT'S ""X""?", "DAY" FROM "DW"."ORDERS" ORDER BY 1)"),
             "1|2|0001-01-01\n2|3|2020-01-01");
-  EXPECT_EQ(target.Run(R"(SELECT convert_from("BYTES", 'UTF8') FROM "BINLOGSYNC"."ALTERED_VALUES")"), "0000-00-00");
+  EXPECT_EQ(target.Run(R"(SELECT convert_from("BYTES", 'UTF8') FROM "BINLOGSYNC_ODBC"."ALTERED_VALUES")"),
+            "0000-00-00");
   Source("CREATE TABLE Orders LIKE orders; INSERT INTO Orders VALUES (3, 4, '2020-01-01')");
   EXPECT_HOLDS(Stop(), "target_name");
   EXPECT_EQ(target.Run(R"(SELECT count(*) FROM "DW"."ORDERS")"), "2");
