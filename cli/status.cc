@@ -27,6 +27,9 @@ std::vector<monitor::TableReport> ReadTarget(const Config& config, monitor::Hear
   const std::unique_ptr<TargetInspector> target = OpenInspector(config);
   if (const std::optional<std::string> stored = target->LoadCheckpoint()) {
     loader.stage.position = loader::ParseCheckpoint(*stored).stream.applied();
+    // A run with a goal writes no heartbeat, so the daemon's last error may have been overcome since.
+    if (loader.stage.state == monitor::state::kDead && target->Load(loader::kErrorRecords).empty())
+      loader.stage.error.reset();
   }
   const std::map<std::string, std::string> drift = target->Load(loader::kDriftRecords);
   const std::map<TableName, std::uint64_t> rejected = target->CountRejectedRows();

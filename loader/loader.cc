@@ -81,7 +81,10 @@ class Loader {
       target_.Settle();
       return true;
     }
-    if (options_.goal == Goal::kTablesCopied && CopyWithoutStaging(stop)) return true;
+    if (options_.goal == Goal::kTablesCopied && CopyWithoutStaging(stop)) {
+      ForgetErrors();
+      return true;
+    }
     staging_.emplace(options_.staging(), tables_.config().name);
     if (!LockStaging(stop)) return false;
     Stream main(Stream::Role::kMain, tables_, copies_, *staging_);
@@ -100,10 +103,20 @@ class Loader {
     tables_.telemetry().Publish(tables_, copies_);
     if (!stop.stop_requested()) target_.Maintain(/*is_last=*/true);
     staging_->Reclaim(checkpoint_.epoch, EarliestNeed().segment);
+    if (HasReachedGoal()) ForgetErrors();
     return HasReachedGoal();
   }
 
  private:
+  // A short run may reach its goal before the chores get to this.
+  void ForgetErrors() {
+    if (target_.Load(kErrorRecords).empty()) return;
+    target_.Erase(kErrorRecords, "loader");
+    if (staging_ && staging_->Describe().miner_error.empty()) target_.Erase(kErrorRecords, "miner");
+    target_.Commit(std::nullopt);
+    target_.Settle();
+  }
+
   bool NothingToResume() {
     return copies_.empty() && tables_.stale_count() > 0 && std::ranges::none_of(tables_.all(), [](const auto& entry) {
              return entry.second.phase == TablePhase::kStreaming;
@@ -145,7 +158,9 @@ class Loader {
     if (overlap_end != nullptr && checkpoint_.stream.applied().Includes(*overlap_end)) tables_.SetOverlapEnd({});
     checkpoint_.stale_tables = tables_.stale_count();
     if (!copies_.catching_up()) checkpoint_.catch_up.reset();
-    target_.NotePosition(checkpoint_.stream.applied());
+    // Readers take a position to mean that every table equals the source there.
+    if (tables_.stale_count() == 0 && tables_.overlap_end() == nullptr)
+      target_.NotePosition(checkpoint_.stream.applied());
     target_.Commit(Serialize(checkpoint_));
     tables_.telemetry().Committed(checkpoint_);
     const Position committed = std::exchange(committing_, checkpoint_.stream.applied());

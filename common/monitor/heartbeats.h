@@ -14,7 +14,7 @@ void WriteHeartbeat(postgres::Connection& staging, const std::string& pipeline, 
                     const Heartbeat& heartbeat);
 
 struct StagingView {
-  Heartbeat miner{{.detail = "it has never run"}};
+  Heartbeat miner{{.detail = "no daemon has run it; runs that end by themselves do not show here"}};
   Heartbeat loader = miner;
   std::int64_t bytes = 0;
   std::int64_t epoch = 0;

@@ -96,7 +96,7 @@ void Session::Release(const Entry& table) {
   if (!outbox_.Holds(table)) return;
   if (const auto told = changes_.extract(kNotHeld)) outbox_.AddChanges(FinishChanges(*told.mapped(), {}));
   outbox_.Release(table);
-  has_released_ = true;
+  owes_position_ = true;
 }
 
 void Session::Discard(const Entry& table) {
@@ -125,8 +125,8 @@ void Session::RecordAltered(const TableName& table, std::span<const AlteredValue
 }
 
 void Session::Commit(const std::optional<Position>& position) {
-  // Files that were released tell no position themselves.
-  if (std::exchange(has_released_, false) && position) DraftOf(kNotHeld);
+  if (owes_position_ && position) DraftOf(kNotHeld);
+  owes_position_ = !position && (owes_position_ || changes_.contains(kNotHeld));
   for (auto& [table, draft] : std::exchange(changes_, {})) {
     table == kNotHeld ? outbox_.AddChanges(FinishChanges(*draft, position))
                       : outbox_.Hold({table}, FinishChanges(*draft, {}), /*has_plain_rows=*/false);

@@ -69,7 +69,7 @@ class Session {
   Outbox outbox_{state_, style_};
   std::map<std::int64_t, std::unique_ptr<Draft>> changes_;  // Those of held tables by id, and all others under zero.
   std::map<std::string, Draft> notes_;
-  bool has_released_ = false;
+  bool owes_position_ = false;  // Readers got files that tell none.
 };
 
 }  // namespace binlogsync::files

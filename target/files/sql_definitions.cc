@@ -12,12 +12,22 @@ namespace {
 constexpr std::uint32_t kMostKeyBytes = 3072;
 constexpr std::uint32_t kKeyPrefix = 48;  // Sixteen parts of four-byte characters fit.
 
-// One that tells apart all that the source's does, and that the source's server has.
-std::string BinaryCollation(const LayoutColumn& column) {
+// MariaDB skips the comments for MySQL 5.7 and later, and MySQL those with an M.
+std::string ForEachServer(const std::string& mysql, const std::string& mariadb, int mysql_version = 50700) {
+  return fmt::format("/*!{} {} */ /*M! {} */", mysql_version, mysql, mariadb);
+}
+
+// For one that tells apart all that the source's does. A server with none has the table's own, in which keys that
+// differ in trailing spaces alone are refused.
+std::string CollationClause(const LayoutColumn& column) {
   const Column& source = column.source;
-  if (!column.actual_charset.empty()) return "utf8mb4_bin";
-  if (source.collation.find("_0900_") != std::string::npos) return "utf8mb4_0900_bin";
-  return source.charset + (source.collation.find("nopad") == std::string::npos ? "_bin" : "_nopad_bin");
+  if (!column.actual_charset.empty()) return "COLLATE utf8mb4_bin";
+  std::string padded = "COLLATE " + source.charset + "_bin";
+  if (source.collation.find("_0900_") == std::string::npos && source.collation.find("nopad") == std::string::npos)
+    return padded;
+  const std::string unpadded = "COLLATE " + source.charset + "_nopad_bin";
+  if (source.charset == "utf8mb4") return ForEachServer("COLLATE utf8mb4_0900_bin", unpadded, 80017);
+  return ForEachServer(padded, unpadded);
 }
 
 std::string SqlType(const LayoutColumn& column, const Style& style) {
@@ -26,6 +36,9 @@ std::string SqlType(const LayoutColumn& column, const Style& style) {
   if (!column.type_override.empty()) return type;
   // Vectors are printed as text.
   if (source.type == ColumnType::kVector) return "longtext";
+  if (source.type == ColumnType::kUuid || source.type == ColumnType::kInet4 || source.type == ColumnType::kInet6) {
+    return ForEachServer("varchar(45)", type);
+  }
   if (source.charset.empty() || source.type == ColumnType::kJson) return type;
   if (!source.labels.empty()) {
     std::string labels;
@@ -36,7 +49,7 @@ std::string SqlType(const LayoutColumn& column, const Style& style) {
   } else if (!column.actual_charset.empty() && source.length > UINT8_MAX) {
     type = "longtext";
   }
-  return source.charset == "binary" ? type + " CHARACTER SET binary" : type + " COLLATE " + BinaryCollation(column);
+  return source.charset == "binary" ? type + " CHARACTER SET binary" : type + " " + CollationClause(column);
 }
 
 // The primary key, or where a server would refuse that, a plain index of prefixes. Empty for a table with no key.
@@ -80,7 +93,7 @@ std::string CreateSql(const Layout& table, const Style& style) {
   std::vector<std::string> clauses;
   while (clauses.size() < table.columns.size()) clauses.push_back(ColumnClause(table, clauses.size(), style));
   if (!table.key.empty()) clauses.push_back(KeyClause(table, style));
-  return fmt::format("{0}DROP TABLE IF EXISTS {1};\nCREATE TABLE {1} ({2}) ENGINE = InnoDB;\n",
+  return fmt::format("{0}DROP TABLE IF EXISTS {1};\nCREATE TABLE {1} ({2}) ENGINE = InnoDB COLLATE utf8mb4_bin;\n",
                      CreateDatabaseSql(table), SqlName(table), fmt::join(clauses, ", "));
 }
 

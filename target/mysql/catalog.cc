@@ -68,6 +68,16 @@ sql::ActualTable ReadActualTable(Connection& server, const sql::Place& place) {
   return table;
 }
 
+std::vector<std::string> ReadTriggers(Connection& server, const sql::Place& place) {
+  std::vector<std::string> names;
+  for (const Row& row : server.Query(fmt::format("SELECT trigger_name FROM information_schema.triggers WHERE "
+                                                 "event_object_schema = {} AND event_object_table = {}",
+                                                 QuoteText(place.schema), QuoteText(place.name)))) {
+    names.push_back(row[0].value_or(""));
+  }
+  return names;
+}
+
 bool HasAttachments(Connection& server, const sql::Place& place) {
   return !server
               .Query(fmt::format(R"(

@@ -92,6 +92,10 @@ class MysqlDriver final : public sql::Driver {
     return OnTarget([&] { return mysql::HasAttachments(connection_, table.place); });
   }
 
+  std::vector<std::string> Triggers(const sql::Place& place) override {
+    return OnTarget([&] { return ReadTriggers(connection_, place); });
+  }
+
   bool TryLock(const std::string& name) override { return Run("SELECT GET_LOCK('" + name + "', 0)")[0][0] == "1"; }
   void Unlock(const std::string& name) override { Run("DO RELEASE_LOCK('" + name + "')"); }
   bool IsLocked(const std::string& name) override { return Run("SELECT IS_FREE_LOCK('" + name + "')")[0][0] == "0"; }

@@ -5,9 +5,12 @@
 #include <regex>
 
 #include "common/monitor/server_checks.h"
+#include "target/mysql/catalog.h"
+#include "target/mysql/dialect.h"
 #include "target/mysql/driver.h"
 #include "target/mysql/errors.h"
 #include "target/sql/entry_points.h"
+#include "target/sql/triggers.h"
 
 namespace binlogsync::mysql {
 namespace {
@@ -55,6 +58,17 @@ void CheckServer(Connection& target, monitor::Findings& findings) {
                      "SET GLOBAL binlog_format = ROW;");
 }
 
+void WarnOfTriggers(Connection& target, const std::vector<Layout>& layouts, monitor::Findings& findings) {
+  const MysqlDialect dialect(ReadServerFacts(target));
+  for (const Layout& layout : layouts) {
+    const sql::Place place{dialect.ObjectName(layout.schema), dialect.ObjectName(layout.name)};
+    for (const std::string& trigger : ReadTriggers(target, place)) {
+      const sql::TriggerWarning warning(dialect, place, trigger);
+      findings.Warn("target", warning.text, warning.fix);
+    }
+  }
+}
+
 void CheckMysqlTarget(const Config& config, const std::vector<Layout>& layouts, monitor::Findings& findings,
                       const std::stop_token& stop) {
   std::set<std::string> databases{config.target.database.empty() ? std::string(kBookkeepingSchema)
@@ -81,6 +95,7 @@ void CheckMysqlTarget(const Config& config, const std::vector<Layout>& layouts, 
         findings.Problem("target", fmt::format("{} lacks {} on the database {}", account, lacking, database), fix);
       }
       if (may_fill_all) findings.Fine("target", account + " may create the tables");
+      WarnOfTriggers(target, layouts, findings);
     });
   });
 }

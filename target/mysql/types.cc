@@ -183,7 +183,10 @@ ActualColumn MapColumn(const ServerFacts& server, const LayoutColumn& mapped, bo
   using enum ColumnType;
   const Column& column = mapped.source;
   if (!mapped.type_override.empty()) {
-    const std::string type = LowerName(mapped.type_override);
+    std::string type = LowerName(mapped.type_override);
+    if (const std::size_t labels = type.find('\''); labels != std::string::npos) {
+      type.replace(labels, type.size(), mapped.type_override, labels);
+    }
     const bool is_text = Mentions(type, "char") || Mentions(type, "text");
     const std::string collation = NearestCollation(server, column, "utf8mb4", in_key);
     return ColumnOfType(type, is_text ? "utf8mb4" : "", collation.empty() ? "utf8mb4_bin" : collation);

@@ -47,9 +47,14 @@ std::vector<Diagnostic> DiagnosticsOf(SQLSMALLINT type, SQLHANDLE handle) {
 
 bool IsWarning(const Diagnostic& record) { return record.state.starts_with("00") || record.state.starts_with("01"); }
 
-// What a call that "succeeded with information" may hide: a value that was cut, or a set that failed.
-bool SpoilsRows(const Diagnostic& record) {
-  return !IsWarning(record) || record.state == "01004" || record.state == "01S07" || record.state == "01S01";
+// The record that shows a statement which "succeeded" to have failed.
+std::optional<Diagnostic> HiddenFailure(SQLHSTMT statement, bool is_write) {
+  std::vector<Diagnostic> records = DiagnosticsOf(SQL_HANDLE_STMT, statement);
+  std::erase_if(records,
+                [&](const Diagnostic& record) { return is_write ? IsHarmless(record) : !IsServerError(record); });
+  if (records.empty()) return std::nullopt;
+  const auto error = std::ranges::find_if_not(records, IsWarning);
+  return error == records.end() ? records.front() : *error;
 }
 
 Diagnostic CauseOfFailure(SQLSMALLINT type, SQLHANDLE handle) {
@@ -237,26 +242,26 @@ void Command::Prepare(const std::string& sql) {
 }
 
 std::uint64_t Command::Execute() {
-  return Finish(Call([this] { return SQLExecute(handle_); }));
+  return Finish(Call([this] { return SQLExecute(handle_); }), carries_rows_);
 }
 
 std::uint64_t Command::Execute(const std::string& sql) {
-  return Finish(Call([&] { return SQLExecDirect(handle_, AsChars(sql), SQL_NTS); }));
+  const bool is_write = carries_rows_ || sql.starts_with("INSERT") || sql.starts_with("UPDATE");
+  return Finish(Call([&] { return SQLExecDirect(handle_, AsChars(sql), SQL_NTS); }), is_write);
 }
 
-std::uint64_t Command::Finish(SQLRETURN executed) {
+std::uint64_t Command::Finish(SQLRETURN executed, bool is_write) {
   const bool counts_each_set =
       statuses_.size() > 1 && connection_.InfoNumber(SQL_PARAM_ARRAY_ROW_COUNTS) == SQL_PARC_BATCH;
   std::uint64_t rows = 0;
+  has_counted_ = true;
   while (executed != SQL_NO_DATA) {
-    if (executed == SQL_SUCCESS_WITH_INFO && carries_rows_) {
-      const std::vector<Diagnostic> records = DiagnosticsOf(SQL_HANDLE_STMT, handle_);
-      auto spoiler = std::ranges::find_if_not(records, IsWarning);
-      if (spoiler == records.end()) spoiler = std::ranges::find_if(records, SpoilsRows);
-      if (spoiler != records.end()) connection_.Fail(*spoiler, true);
+    if (executed == SQL_SUCCESS_WITH_INFO) {
+      if (const auto failure = HiddenFailure(handle_, is_write)) connection_.Fail(*failure, true);
     }
-    SQLLEN count = 0;
-    if (SQL_SUCCEEDED(SQLRowCount(handle_, &count)) && count > 0) rows += count;
+    SQLLEN count = -1;
+    if (!SQL_SUCCEEDED(SQLRowCount(handle_, &count)) || count < 0) has_counted_ = false;
+    if (count > 0) rows += count;
     if (!counts_each_set) break;
     executed = Call([this] { return SQLMoreResults(handle_); });
   }

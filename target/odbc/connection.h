@@ -99,6 +99,8 @@ class Command {
   void Prepare(const std::string& sql);
   std::uint64_t Execute();
   std::uint64_t Execute(const std::string& sql);
+  // Whether the driver knew that number.
+  [[nodiscard]] bool has_counted() const { return has_counted_; }
 
   // These give rows, laid out as SQLGetTypeInfo and SQLStatistics do.
   void ListTypes(SQLSMALLINT sql_type);
@@ -115,11 +117,12 @@ class Command {
 
  private:
   SQLRETURN Call(const std::function<SQLRETURN()>& call);
-  std::uint64_t Finish(SQLRETURN executed);
+  std::uint64_t Finish(SQLRETURN executed, bool is_write);
   SQLLEN ReadPiece(std::size_t field, SQLSMALLINT c_type, void* buffer, std::size_t size);
 
   Connection& connection_;
   bool carries_rows_;
+  bool has_counted_ = false;
   SQLHSTMT handle_ = nullptr;
   std::vector<SQLUSMALLINT> statuses_;  // Of the sets, if there are several.
 };

@@ -15,6 +15,7 @@ enum class Failure {
   kLogin,
   kNoDriver,
   kDenied,
+  kNoDatabase,
   kNoTable,
   kNoColumn,
   kDependents,  // Something of the user's depends on the table.
@@ -81,7 +82,7 @@ Failure ClassifyMariaDb(int native) {
     case 2013: return Failure::kConnection;
     case 1044:
     case 1142: return Failure::kDenied;
-    case 1049: return Failure::kNoTable;
+    case 1049: return Failure::kNoDatabase;
     default: return Failure::kOther;
   }
 }
@@ -102,14 +103,27 @@ Failure ClassifyYashan(int native) {
   }
 }
 
+bool IsFromMariaDb(const Diagnostic& diagnostic) { return diagnostic.message.find("[ma-") != std::string::npos; }
+
+// PostgreSQL's driver reports any failure to connect alike.
+Failure ClassifyFailedLogin(const std::string& message) {
+  const auto says = [&message](std::string_view words) { return message.find(words) != std::string::npos; };
+  if (says("authentication failed") || says("no password supplied") || says(" role \"") || says("pg_hba.conf")) {
+    return Failure::kLogin;
+  }
+  if (says("permission denied for database")) return Failure::kDenied;
+  return says(" database \"") && says("does not exist") ? Failure::kNoDatabase : Failure::kConnection;
+}
+
 Failure ClassifyByNumber(const Diagnostic& diagnostic) {
   const std::string& message = diagnostic.message;
   if (const std::size_t at = message.find("YAS-"); at != std::string::npos) {
     return ClassifyYashan(static_cast<int>(std::strtol(message.c_str() + at + 4, nullptr, 10)));
   }
-  if (message.find("[ma-") != std::string::npos) return ClassifyMariaDb(diagnostic.native);
-  // PostgreSQL's driver reports any failure to connect alike, and unixODBC a missing library as a warning.
+  if (IsFromMariaDb(diagnostic)) return ClassifyMariaDb(diagnostic.native);
   if (message.find("password authentication failed") != std::string::npos) return Failure::kLogin;
+  if (diagnostic.state == "08001" && diagnostic.native >= 0) return ClassifyFailedLogin(message);
+  // unixODBC reports this as a warning.
   if (message.find("Can't open lib") != std::string::npos) return Failure::kNoDriver;
   return ClassifyDameng(diagnostic.native);
 }
@@ -129,6 +143,7 @@ sql::DriverError::Fault FaultOf(Failure failure) {
   using Fault = sql::DriverError::Fault;
   switch (failure) {
     case Failure::kLocked: return Fault::kLocked;
+    case Failure::kNoDatabase:
     case Failure::kNoTable:
     case Failure::kNoColumn: return Fault::kMissing;
     case Failure::kDuplicateKey: return Fault::kDuplicate;
@@ -141,6 +156,7 @@ sql::DriverError::Fault FaultOf(Failure failure) {
 std::string RemedyOf(Failure failure) {
   switch (failure) {
     case Failure::kLogin: return "check the user and the password in target.url";
+    case Failure::kNoDatabase: return "create the database that target.url or its DSN names, or name another";
     case Failure::kDenied: return "grant that to the user in target.url";
     case Failure::kDependents:
       return "drop the object that depends on the table, and make it again once the change is applied";
@@ -195,6 +211,16 @@ std::string Cleaned(const Diagnostic& diagnostic, const std::string& password, b
 }
 
 }  // namespace
+
+// MariaDB's driver passes on no warnings, and goes by the SQLSTATE of an error: 1265 has 01000, and so "succeeds".
+bool IsServerError(const Diagnostic& diagnostic) { return IsFromMariaDb(diagnostic) && diagnostic.native != 0; }
+
+bool IsHarmless(const Diagnostic& diagnostic) {
+  if (IsServerError(diagnostic)) return false;
+  // A notice, an option that the driver changed, a NULL in an aggregate, and what a PostgreSQL trigger raises.
+  return diagnostic.state.starts_with("00") || diagnostic.state == "01S02" || diagnostic.state == "01003" ||
+         (diagnostic.state == "01000" && diagnostic.message.starts_with("WARNING: "));
+}
 
 sql::DriverError ErrorOf(const Diagnostic& diagnostic, const std::string& password, bool carried_rows) {
   const Failure failure = Classify(diagnostic);

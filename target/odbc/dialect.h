@@ -27,6 +27,8 @@ struct Manners {
   std::string view_query;         // Gives a row if the table is a view.
   std::string no_rollback_query;  // Gives a row if it has no transactions. Empty where all tables have.
   std::string foreign_key_query;  // The names of those that lead from the table or to it.
+  // The names of triggers, and of whatever else may divert an INSERT's rows. Empty where counts are not relied on.
+  std::string triggers_query;
   // Name, whether it is NOT NULL, whether it is generated (both 1 or 0), collation, and the type: whole, or as the
   // members of TypeParts.
   std::string columns_query;
@@ -34,6 +36,9 @@ struct Manners {
   std::string indexes_query;
   std::string snapshot_level = "SERIALIZABLE";  // The isolation level at which all queries see the same rows.
   bool sends_dates_as_text = false;  // ODBC's structure needs no date format, but holds only days of the calendar.
+  // Whether every write gives a count, in which each row of an INSERT or an upsert is, whatever triggers there are.
+  // A count of zero is then the only sign of some errors in an array.
+  bool counts_every_row = false;
   // Whether statements with a part for each row are faster than arrays, which the driver runs set by set.
   bool prefers_long_statements = false;
 };

@@ -38,6 +38,11 @@ void AddIndexPart(sql::ActualTable& table, const std::string& index, const std::
   table.indexes.back().columns.push_back(is_column ? column : "");
 }
 
+[[noreturn]] void ThrowRowsLeftOut() {
+  throw sql::DriverError(ErrorCode::kTargetRefused, sql::DriverError::Fault::kRow,
+                         "target: the ODBC driver did not write every row, and gave no reason");
+}
+
 class OdbcDriver final : public sql::Driver {
  public:
   explicit OdbcDriver(const Config& config)
@@ -103,6 +108,8 @@ class OdbcDriver final : public sql::Driver {
     return table;
   }
 
+  std::vector<std::string> Triggers(const sql::Place& place) override { return session_.Triggers(place); }
+
   bool TryLock(const std::string& name) override { return session_.TryLock(name); }
   void Unlock(const std::string& name) override { session_.Unlock(name); }
   bool IsLocked(const std::string& name) override { return session_.IsLocked(name); }
@@ -130,6 +137,8 @@ class OdbcDriver final : public sql::Driver {
     std::optional<Command> command;
     std::size_t prepared_for = 0;
     std::uint64_t found = 0;
+    std::size_t done = 0;
+    bool is_counted = true;
     while (const std::size_t taken = parameters.Advance(as_parts ? most_parts : kMostSets)) {
       // A driver may settle how it runs a statement by the first array that it gets.
       const std::size_t shape = as_parts ? taken : std::min<std::size_t>(taken, 2);
@@ -139,9 +148,27 @@ class OdbcDriver final : public sql::Driver {
         command->Prepare(statement.Text(as_parts ? taken : 1));
       }
       command->Bind(as_parts ? parameters.AsParts() : parameters.AsSets(), as_parts ? 1 : taken);
-      found += command->Execute();
+      std::uint64_t count = command->Execute();
+      is_counted = is_counted && command->has_counted();
+      if (manners_.counts_every_row && (!is_counted || (statement.adds_to && count < taken))) ThrowRowsLeftOut();
+      if (manners_.counts_every_row && count == 0 && !as_parts && taken > 1) {
+        // Either no row was found or the UPDATE failed, and only a row on its own gets the error.
+        command.reset();
+        prepared_for = 0;
+        for (const std::string_view& row : rows.subspan(done, taken)) count += Write(statement, {&row, 1});
+      }
+      done += taken;
+      found += count;
     }
+    command.reset();
+    const bool is_short = statement.adds_to && statement.tail.empty() && is_counted && found < rows.size();
+    if (is_short && !MayDivertRows(*statement.adds_to)) ThrowRowsLeftOut();
     return found;
+  }
+
+  bool MayDivertRows(const sql::Place& place) {
+    return manners_.triggers_query.empty() ||
+           !connection_.Run(manners_.triggers_query, {place.schema, place.name}).empty();
   }
 
   void DescribeIndexes(sql::ActualTable& table) {

@@ -9,6 +9,7 @@
 #include "target/odbc/driver.h"
 #include "target/odbc/session.h"
 #include "target/sql/entry_points.h"
+#include "target/sql/triggers.h"
 
 namespace binlogsync::odbc {
 namespace {
@@ -47,6 +48,13 @@ void CheckOdbcTarget(const Config& config, const std::vector<Layout>& layouts, m
   const std::stop_callback interrupt(stop, [&session] { session->connection().Interrupt(); });
   ReportFacts(*session, findings);
   const Dialect& dialect = session->dialect();
+  for (const Layout& layout : layouts) {
+    const sql::Place place{dialect.ObjectName(layout.schema), dialect.ObjectName(layout.name)};
+    for (const std::string& trigger : session->Triggers(place)) {
+      const sql::TriggerWarning warning(dialect, place, trigger);
+      findings.Warn("target", warning.text, warning.fix);
+    }
+  }
   std::set<std::string> schemas;
   for (const Layout& layout : layouts) schemas.insert(dialect.ObjectName(layout.schema));
   for (const std::string& schema : schemas) {

@@ -55,6 +55,7 @@ class MariaDbDialect final : public Dialect {
         "WHERE constraint_schema = ? AND ? IN (table_name, referenced_table_name)";
     manners_.snapshot_level = "REPEATABLE READ";
     manners_.sends_dates_as_text = true;
+    manners_.counts_every_row = true;
   }
 
   [[nodiscard]] sql::ActualColumn Interpret(const std::string& type, const std::string& collation) const override {
@@ -93,10 +94,7 @@ class MariaDbDialect final : public Dialect {
   // With its indexes in one statement, and whatever the server's default engine is.
   [[nodiscard]] Script CreateTable(const sql::ActualTable& table) const override {
     std::string parts = Listed(table.columns, [this](const sql::ActualColumn& column) { return Definition(column); });
-    for (const sql::ActualIndex& index : table.indexes) {
-      parts += fmt::format(", {}INDEX {} ({})", index.is_unique ? "UNIQUE " : "", Quote(index.name),
-                           Listed(index.columns, [this](const std::string& name) { return Quote(name); }));
-    }
+    for (const sql::ActualIndex& index : table.indexes) parts += ", " + IndexClause(index);
     return {fmt::format("CREATE TABLE {} ({}) ENGINE = InnoDB", Qualified(table.place), parts)};
   }
 
@@ -135,10 +133,13 @@ class MariaDbDialect final : public Dialect {
   }
 
  protected:
+  // CREATE INDEX and DROP INDEX would need a further privilege.
   [[nodiscard]] Script Apply(const sql::Place& place, const sql::Edit& edit) const override {
     switch (edit.kind) {
       case sql::Edit::Kind::kDropIndex:
-        return {fmt::format("DROP INDEX {} ON {}", Quote(edit.index.name), Qualified(place))};
+        return {fmt::format("ALTER TABLE {} DROP INDEX {}", Qualified(place), Quote(edit.index.name))};
+      case sql::Edit::Kind::kAddIndex:
+        return {fmt::format("ALTER TABLE {} ADD {}", Qualified(place), IndexClause(edit.index))};
       case sql::Edit::Kind::kChangeColumn:
         return {fmt::format("ALTER TABLE {} MODIFY {}", Qualified(place), Definition(edit.now))};
       default: return Dialect::Apply(place, edit);
@@ -146,6 +147,11 @@ class MariaDbDialect final : public Dialect {
   }
 
  private:
+  [[nodiscard]] std::string IndexClause(const sql::ActualIndex& index) const {
+    return fmt::format("{}INDEX {} ({})", index.is_unique ? "UNIQUE " : "", Quote(index.name),
+                       Listed(index.columns, [this](const std::string& name) { return Quote(name); }));
+  }
+
   static constexpr std::uint32_t kMostIndexBytes = 3072;
 };
 

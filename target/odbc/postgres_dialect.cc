@@ -51,6 +51,8 @@ class PostgresDialect final : public Dialect {
     manners_.foreign_key_query = fmt::format(
         "SELECT conname FROM pg_constraint JOIN pg_class c ON c.oid IN (conrelid, confrelid) {} AND contype = 'f'",
         kInPostgresTable);
+    manners_.triggers_query = fmt::format(
+        "SELECT relname FROM pg_class c {} AND (relhastriggers OR relhasrules OR relkind <> 'r')", kInPostgresTable);
     manners_.snapshot_level = "REPEATABLE READ";
     manners_.sends_dates_as_text = true;
     manners_.prefers_long_statements = true;

@@ -26,10 +26,13 @@ struct Product {
 
 namespace {
 
+// Debian turns on this log of PostgreSQL's driver, which then has the password and the rows in /tmp.
+constexpr const char* kDriverLog = "CommLog";
+
 const Product& PostgresProduct() {
   static const Product kProduct{
       .dialect = "postgresql",
-      .defaults = {{"UseDeclareFetch", "1"}, {"Fetch", "1000"}},
+      .defaults = {{"UseDeclareFetch", "1"}, {"Fetch", "1000"}, {kDriverLog, "0"}},
       // Left to itself the driver takes its encoding from the locale, and sets a savepoint before each statement.
       .musts = {{"ConnSettings", "SET client_encoding = 'UTF8'"},
                 {"Protocol", "7.4-0"},
@@ -98,7 +101,9 @@ const Product& ProductAt(const std::string& connection_string) {
   std::unique_lock lock(mutex);
   if (const auto found = known.find(connection_string); found != known.end()) return *found->second;
   lock.unlock();
-  const Product& product = ProductNamed(Connection::Open(connection_string)->InfoText(SQL_DBMS_NAME));
+  OdbcString unlogged(connection_string);
+  unlogged.SetDefault(kDriverLog, "0");  // ODBC has other drivers ignore it.
+  const Product& product = ProductNamed(Connection::Open(unlogged.ToString())->InfoText(SQL_DBMS_NAME));
   lock.lock();
   known[connection_string] = &product;
   return product;
@@ -196,6 +201,15 @@ std::string Session::ListedType(SQLSMALLINT sql_type) {
   command.ListTypes(sql_type);
   const Target::TextRows types = command.FetchText();
   return types.empty() ? "" : InCapitals(types[0].at(0).value_or(""));
+}
+
+std::vector<std::string> Session::Triggers(const sql::Place& place) {
+  std::vector<std::string> names;
+  if (dialect_name_ != "mariadb") return names;
+  for (const auto& row : connection_->Run(dialect_->manners().triggers_query, {place.schema, place.name})) {
+    names.push_back(row.at(0).value_or(""));
+  }
+  return names;
 }
 
 bool Session::TryLock(const std::string& name) { return connection_->Ask(product_->lock_query, {name}) == "1"; }

@@ -26,6 +26,9 @@ class Session {
   [[nodiscard]] bool sees_server_at_work() const;
 
   // Named locks, for the dialects with no row_lock_clause.
+  // As sql::Driver::Triggers.
+  std::vector<std::string> Triggers(const sql::Place& place);
+
   bool TryLock(const std::string& name);
   void Unlock(const std::string& name);
   bool IsLocked(const std::string& name);

@@ -19,8 +19,9 @@ void RequireKeysApart(const Layout& layout, const Column& source, const ActualCo
   throw Error(ErrorCode::kKeyCollision,
               fmt::format("{}: the source minds {} in the key column {}, and the target does not", table,
                           ignores_case ? "accents" : "letter case", source.name),
-              fmt::format("give the target column a binary type or collation, as with tables.{}.columns.{}.type", table,
-                          source.name));
+              fmt::format("give the target column a binary type or collation: by ALTER TABLE if you made the table, "
+                          "and else with tables.{}.columns.{}.type",
+                          table, source.name));
 }
 
 }  // namespace
@@ -97,8 +98,8 @@ void ThrowExplained(const DriverError& error, const std::string& table, bool has
   if (error.fault() == Fault::kDuplicate && !has_users_unique_index) {
     code = ErrorCode::kKeyCollision;
     remedy = fmt::format(
-        "if the target's type holds two of the source's keys equal, set tables.{0}.columns.<column>.type; if the row "
-        "was written in the target, run binlogsync resync {0}",
+        "if the target's type holds two of the source's keys equal, ALTER the table if you made it, and else set "
+        "tables.{0}.columns.<column>.type; if the row was written in the target, run binlogsync resync {0}",
         table);
   } else if (error.fault() == Fault::kMissing) {
     code = ErrorCode::kTargetConflict;

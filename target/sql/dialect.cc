@@ -135,7 +135,8 @@ Statement Dialect::Insert(const Place& place, Fields fields) const {
   Statement insert{.head = fmt::format("INSERT INTO {} ({}) VALUES ", Qualified(place),
                                        Listed(fields, [this](const Field& field) { return Quote(field.column.name); })),
                    .after = ")",
-                   .separator = ","};
+                   .separator = ",",
+                   .adds_to = place};
   for (const Field& field : fields) {
     insert.parameters.push_back({insert.parameters.empty() ? "(" : ",", field.cell, field.column});
   }

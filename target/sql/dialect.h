@@ -29,6 +29,7 @@ struct Statement {
   std::string separator;
   std::string tail;
   std::vector<std::uint32_t> distinct_cells;  // If any: rows that agree in all of them may not share one text.
+  std::optional<Place> adds_to;               // Of an INSERT. With no `tail`, it adds every row.
 
   // With "?" for each marker.
   [[nodiscard]] std::string Text(std::size_t rows = 1) const;

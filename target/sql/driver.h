@@ -79,6 +79,8 @@ class Driver {
   virtual ActualTable Describe(const Place& place) = 0;
   // For a driver to which finding that out costs much.
   virtual bool HasAttachments(const ActualTable& table) { return table.has_attachments; }
+  // The names of the table's triggers, on a server that takes the source's own definitions of them.
+  virtual std::vector<std::string> Triggers(const Place& /*place*/) { return {}; }
 
   // Named locks of the session, unless the dialect has a row_lock_clause. Names are short and ASCII.
   virtual bool TryLock(const std::string& /*name*/) { return false; }

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "common/service/log.h"
 #include "target/sql/column_changes.h"
 #include "target/sql/shapes.h"
+#include "target/sql/triggers.h"
 #include "target/sql_list.h"
 
 namespace binlogsync::sql {
@@ -153,6 +155,12 @@ void SqlTableEditor::CheckAdoptable(const Layout& table) {
   const ActualTable actual = BoundTable(dialect_, table, Describe(table)).actual;
   const std::string name = actual.place.ToString();
   RequireTransactional(actual);
+  if (is_loader_) {
+    for (const std::string& trigger : journal_.Aside().Triggers(actual.place)) {
+      const TriggerWarning warning(dialect_, actual.place, trigger);
+      log::Warning("{}. Next step: {}", warning.text, warning.fix);
+    }
+  }
   if (actual.foreign_key.empty()) return;
   throw Error(ErrorCode::kTargetConflict,
               fmt::format("the target table {} is tied by the foreign key {}, which batches of changes would violate",

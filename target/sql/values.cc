@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "target/column_encoder.h"
+#include "target/sql/labels.h"
 
 namespace binlogsync::sql {
 namespace {
@@ -21,6 +22,7 @@ struct FormedColumn {
   const text::Charset* shared_charset = nullptr;  // If the target stores the very bytes that the source does.
   bool in_lookup = false;
   bool refuses_trailing_space = false;
+  std::optional<Labels> labels;
   std::string scratch;
 };
 
@@ -195,9 +197,20 @@ bool EncodeText(FormedColumn& column, const Value& value, std::string& out) {
   if (StandsInForEmpty(column, text, out)) return true;
   if (column.refuses_trailing_space && text.ends_with(' ')) {
     throw Error(ErrorCode::kKeyCollision, "the key ends with a space, which the source minds and the target does not",
-                "give the column a binary type with a type override, and resync the table");
+                "give the target column a binary type: by ALTER TABLE if you made the table, and else with a type "
+                "override and a resync");
   }
   AppendCell(out, text);
+  return is_substitute;
+}
+
+bool EncodeLabels(FormedColumn& column, const Value& value, std::string& out) {
+  const std::size_t start = out.size();
+  const bool is_substitute = EncodeText(column, value, out);
+  if (column.labels && !column.labels->Keep(CellBytes(std::string_view(out).substr(start)))) {
+    out.resize(start);
+    ThrowUnfit("is not spelled exactly as the labels of the target's ENUM or SET are");
+  }
   return is_substitute;
 }
 
@@ -234,10 +247,12 @@ class FormEncoder final : public ColumnEncoder<FormedColumn> {
       const bool in_key = std::ranges::count(layout.key, place) != 0;
       const bool keeps_bytes = !target.charset.empty() && target.charset == column.source.charset &&
                                column.actual_charset.empty() && column.source.type != ColumnType::kJson;
-      Add({SourceColumn(column), EncoderFor(column.source.type, target.form), column.source_place, in_key,
-           layout.zero_dates_as_null && !in_key, target, keeps_bytes ? &text::Charset::Named(target.charset) : nullptr,
+      const std::optional<Labels> labels = Labels::Of(target, column.source);
+      Add({SourceColumn(column), labels ? EncodeLabels : EncoderFor(column.source.type, target.form),
+           column.source_place, in_key, layout.zero_dates_as_null && !in_key, target,
+           keeps_bytes ? &text::Charset::Named(target.charset) : nullptr,
            std::ranges::any_of(layout.lookups, [place](const auto& by) { return std::ranges::count(by, place) != 0; }),
-           in_key && target.ignores_trailing_spaces && CountsTrailingSpaces(column.source)});
+           in_key && target.ignores_trailing_spaces && CountsTrailingSpaces(column.source), labels});
     }
   }
 

@@ -153,6 +153,41 @@ TEST_P(SqlCases, ReplayIntoARealServer) {
 INSTANTIATE_TEST_SUITE_P(On, SqlCases, testing::Values(Flavour::kMariaDb, Flavour::kMySql84),
                          [](const auto& each) { return TestName(each.param); });
 
+TEST(SqlFiles, OfOneServerLoadIntoTheOther) {
+  SKIP_UNLESS_INSTALLED(Flavour::kMySql84);
+  MySqlServer& mysql = SharedMySql(Flavour::kMySql84, BankOptions());
+  MySqlServer& mariadb = SharedMySql(Flavour::kMariaDb, BankOptions());
+  for (const auto& [from, to, columns] :
+       {std::tuple(&mysql, &mariadb, "k VARCHAR(5) COLLATE utf8mb4_0900_as_cs, v JSON, w ENUM('x')"),
+        std::tuple(&mariadb, &mysql,
+                   "k VARCHAR(5) COLLATE utf8mb4_nopad_bin, v TEXT COLLATE latin1_nopad_bin, w INET6")}) {
+    const std::string database = from->CreateDatabase();
+    const std::string copy = database + "_crossed";
+    const ScratchDirectory out;
+    Pipeline pipeline({from->Url(database),
+                       "file://" + out.path().string(),
+                       NewStaging(),
+                       {},
+                       {"files: {format: sql}", "schema: " + copy}});
+    from->Run(
+        fmt::format(
+            "CREATE TABLE t ({}, PRIMARY KEY (k)); INSERT INTO t (k, v) VALUES ('a', '1'), ('A', '2'), ('a ', '3');"
+            "CREATE TABLE bag AS SELECT * FROM t",
+            columns),
+        database);
+    pipeline.CatchUp();
+    from->Run("DELETE FROM t WHERE v = 2; DELETE FROM bag WHERE v = 2", database);
+    pipeline.CatchUp();
+    std::size_t files_read = 0;
+    ReplaySql(*to, out.path(), files_read);
+    for (const std::string table : {"t", "bag"}) {
+      EXPECT_EQ(to->Run("SELECT HEX(k), v FROM " + table + " ORDER BY 1", copy), "61\t1\n6120\t3");
+    }
+    EXPECT_EQ(Unpacked(out.path() / NumberedFiles(out.path()).front()).find("bin."), std::string::npos)
+        << "no position before the rows";
+  }
+}
+
 using Killed = FilesFixture;
 
 TEST_F(Killed, ADirectoryHasEachChangeOnce) {

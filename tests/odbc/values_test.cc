@@ -193,6 +193,30 @@ TEST_P(WithLooseComparison, KeysThatWouldMergeStopThePipeline) {
   EXPECT_HOLDS(Stop(), "the key ends with a space");
   target.Run("ALTER TABLE t MODIFY code VARBINARY(5)");
   EXPECT_EQ(Differs(), "");
+  EXPECT_EQ(target.Run("SELECT count(*) FROM " + target.Bookkeeping("target_records") + " WHERE kind LIKE 'error%'"),
+            "0");
+}
+
+// The driver reports the server's error 1265 as a success.
+TEST_P(WithLooseComparison, AValueThatIsRefusedTakesNoOtherRowWithIt) {
+  Source(
+      "CREATE TABLE t (id INT PRIMARY KEY, e ENUM('a','b')); INSERT INTO t VALUES (1, 'a'), (2, 'invalid'), (3, 'b');"
+      "CREATE TABLE u (id INT PRIMARY KEY, e VARCHAR(5), KEY (e))");
+  target.Run(
+      "CREATE TABLE t (id INT PRIMARY KEY, e ENUM('a','b')); CREATE TABLE u LIKE t;"
+      "CREATE TRIGGER twice BEFORE DELETE ON u FOR EACH ROW SET @n = 1");
+  EXPECT_HOLDS(pipeline.Run({"check"}).output, "`twice`;");
+  EXPECT_HOLDS(Stop(), "error 1265");
+  AddSetting("reject_limit: 9");
+  AddSetting("indexes: true");
+  pipeline.CatchUp();
+  Source(
+      "INSERT INTO t VALUES (4, 'a'), (5, 'invalid'), (6, 'b'); UPDATE t SET e = 'invalid' WHERE id = 1;"
+      "UPDATE t SET e = 'a' WHERE id = 3; INSERT INTO u VALUES (1, 'a'), (2, 'zzz'), (3, '2'), (4, 'A')");
+  pipeline.CatchUp();
+  EXPECT_EQ(target.Run("SELECT * FROM t WHERE id > 1 ORDER BY id"), "3|a\n4|a\n6|b");
+  EXPECT_EQ(target.Run("SELECT * FROM u"), "1|a");
+  EXPECT_EQ(target.Run("SELECT count(*) FROM " + target.Bookkeeping("rejected_rows")), "6");
 }
 
 INSTANTIATE_FOR_LINKS(WithLooseComparison, kMariaDbLink);

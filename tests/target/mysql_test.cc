@@ -65,6 +65,22 @@ TEST_P(MySqlTarget, TextIsConvertedFromItsActualCharset) {
   EXPECT_EQ(Target("SELECT * FROM t"), "中|中文");
 }
 
+TEST_P(MySqlTarget, OnlyExactLabelsEnterAnEnumOrASetAndTriggersAreNamed) {
+  Source(R"(CREATE TABLE t (id INT PRIMARY KEY, e VARCHAR(9), s VARCHAR(9)) CHARSET utf8mb4; INSERT INTO t VALUES
+      (1, 'a', 'a,b'), (2, 'it''s,\\', ''), (3, '😀', NULL), (4, '2', ''), (5, 'A', ''), (6, 'a ', ''), (7, 'a', '3'),
+      (8, 'a', 'b,a'), (9, 'a', 'a,B'), (10, 'a', 'a,'))");
+  Target(R"(CREATE TABLE t (id INT PRIMARY KEY, e ENUM('a','it''s,\\','😀'), s SET('a','b')) CHARSET utf8mb4;
+      CREATE TRIGGER twice BEFORE INSERT ON t FOR EACH ROW SET @n = 1)");
+  EXPECT_SAYS(Command({"check"}, 0), "`twice`;");
+  const std::string said = Command({"run", "--until-caught-up"}, 1);
+  EXPECT_SAYS(said, "DROP TRIGGER");
+  EXPECT_SAYS(said, "labels of the target's ENUM or SET");
+  settings.target.emplace_back("reject_limit: 9");
+  pipeline->Configure(settings);
+  pipeline->CatchUp();
+  EXPECT_EQ(Target("SELECT id FROM t ORDER BY id"), "1\n2\n3");
+}
+
 TEST_P(MySqlTarget, RowsThatDoNotFitAreRefusedOrSetAside) {
   Source(
       "CREATE TABLE t (id INT PRIMARY KEY, s VARCHAR(9), d DECIMAL(5,2), at DATETIME(1), n INT);"
