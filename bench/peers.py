@@ -62,7 +62,7 @@ class PgChameleon(Workspace):
 
     def __init__(self, program: Path, source: Source, target: Postgres) -> None:
         super().__init__(signal.SIGINT)
-        self._words: list[Word] = [program, "--config", "bench", "--source", "mysql"]
+        self._words: list[Word] = [program, "--config", "bench"]
         self._source = source
         self._target = target
         # It refuses to run as root.
@@ -84,11 +84,12 @@ class PgChameleon(Workspace):
                   "copy_max_memory": "300M", "copy_mode": "direct", "out_dir": str(self.folder)}
         (self.folder / ".pg_chameleon/configuration/bench.yml").write_text(json.dumps({
             "pid_dir": "~/.pg_chameleon/pid/", "log_dir": "~/.pg_chameleon/logs/", "log_dest": "stdout",
-            "log_level": "warning", "log_days_keep": 1, "rollbar_key": "", "rollbar_env": "", "type_override": None,
-            "pg_conn": {**server, "port": self._target.port, "user": "etl", "password": "", "database": self.database},
+            "log_level": "info", "log_days_keep": 1, "rollbar_key": "", "rollbar_env": "", "type_override": None,
+            "pg_conn": {**server, "port": self._target.port, "user": "etl", "password": "etl", "database": self.database},
             "sources": {"mysql": source}}))
-        for command in ("create_replica_schema", "add_source"):
-            run(*self._words, command, **self._options)
+        run(*self._words, "create_replica_schema", **self._options)
+        self._words += ["--source", "mysql"]
+        run(*self._words, "add_source", **self._options)
 
     def copy(self) -> Timing:
         start = time.monotonic()
