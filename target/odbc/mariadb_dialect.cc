@@ -110,7 +110,7 @@ class MariaDbDialect final : public Dialect {
 
   // The driver would turn these into its own structures and back, and lose some.
   [[nodiscard]] std::string Selected(const sql::ActualColumn& column) const override {
-    const std::string name = Quote(column.name);
+    std::string name = Quote(column.name);
     switch (column.form) {
       case sql::Form::kFloat: return fmt::format("CAST({} AS DOUBLE)", name);
       case sql::Form::kDouble:

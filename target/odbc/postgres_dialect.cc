@@ -69,7 +69,7 @@ class PostgresDialect final : public Dialect {
 
   // The driver would turn these into its own structures and back, and lose some.
   [[nodiscard]] std::string Selected(const sql::ActualColumn& column) const override {
-    const std::string name = Quote(column.name);
+    std::string name = Quote(column.name);
     switch (column.form) {
       case sql::Form::kDateTime: return name + "::timestamp::text";
       case sql::Form::kDate:

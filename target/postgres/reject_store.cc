@@ -36,7 +36,7 @@ class PostgresRejectStore final : public RejectStore {
       session_.Release();
       return std::nullopt;
     } catch (const Error& error) {
-      const std::optional<Refusal> refusal = RefusalOf(error, connection.last_sql_state());
+      std::optional<Refusal> refusal = RefusalOf(error, connection.last_sql_state());
       if (!refusal) throw;
       session_.RollBackTo(savepoint);
       return refusal;

@@ -98,7 +98,7 @@ Given GivenCopies(const BoundTable& table) { return Given(table).Add(AllPlaces(t
 
 // The rows of several rounds may repeat.
 std::string DistinctCopies(const BoundTable& table) {
-  const std::string given = GivenCopies(table).Sql();
+  std::string given = GivenCopies(table).Sql();
   if (table.given_in.empty()) return given;
   const std::string names = Listed(AllPlaces(table), [](std::uint32_t place) { return fmt::format("c{}", place); });
   return fmt::format(
