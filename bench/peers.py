@@ -81,7 +81,8 @@ class PgChameleon(Workspace):
                   "db_conn": {**server, "port": self._source.port, "user": "cdc", "password": "cdc", "connect_timeout": 10},
                   "limit_tables": None, "skip_tables": None, "grant_select_to": None, "lock_timeout": "120s",
                   "replica_batch_size": 50000, "replay_max_rows": 50000, "batch_retention": "1 day", "sleep_loop": 0.1,
-                  "copy_max_memory": "300M", "copy_mode": "direct", "out_dir": str(self.folder)}
+                  "copy_max_memory": "300M", "copy_mode": "direct", "out_dir": str(self.folder),
+                  "on_error_replay": "exit", "on_error_read": "exit"}
         (self.folder / ".pg_chameleon/configuration/bench.yml").write_text(json.dumps({
             "pid_dir": "~/.pg_chameleon/pid/", "log_dir": "~/.pg_chameleon/logs/", "log_dest": "stdout",
             "log_level": "info", "log_days_keep": 1, "rollbar_key": "", "rollbar_env": "", "type_override": None,
