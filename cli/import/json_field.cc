@@ -70,9 +70,11 @@ std::string AsStandardJson(std::string_view rest) {
       size = std::min(rest.find_first_of("\r\n"), rest.size());
     } else if (rest.starts_with("\u00A0") || rest.starts_with("\uFEFF") || rest.starts_with("\u3000")) {
       size = rest[0] == '\xC2' ? 2 : 3;  // Blanks that come with copying from a web page.
+    } else if (rest.starts_with("/*")) {
+      size = std::min(rest.find("*/", 2), rest.size() - 2) + 2;
+      json.append(" ").append(std::ranges::count(rest.substr(0, size), '\n'), '\n');
     } else {
-      if (rest.starts_with("/*")) size = std::min(rest.find("*/", 2), rest.size() - 2) + 2;
-      json += rest.substr(0, size);
+      json += rest[0];
     }
     rest.remove_prefix(size);
   }
@@ -81,10 +83,11 @@ std::string AsStandardJson(std::string_view rest) {
 
 boost::json::value ParseJob(const std::string& json, const std::string& file) {
   boost::json::parse_options options;
-  options.allow_comments = options.allow_trailing_commas = true;
+  options.allow_trailing_commas = true;
   boost::json::parser parser({}, options);
   boost::json::error_code failure;
-  const std::size_t taken = parser.write(json, failure);
+  // For some input that ends early, Boost 1.81 counts more than there was.
+  const std::size_t taken = std::min(parser.write(json, failure), json.size());
   if (!failure) return parser.release();
   const std::string place = fmt::format("{}, line {}", file, std::ranges::count(json.substr(0, taken), '\n') + 1);
   if (text::ToUtf8("utf8mb4", json).replaced) {

@@ -3,12 +3,16 @@
 #include <gtest/gtest.h>
 #include <xxhash.h>
 
+#include <fstream>
+
+#include "cli/import/json_field.h"
 #include "common/config/load.h"
 #include "common/model/error.h"
 #include "common/staging/segment.h"
 #include "miner/binlog/binary_json.h"
 #include "tests/fuzz/encoding.h"
 #include "tests/schema/tracker.h"
+#include "tests/support/scratch.h"
 
 namespace binlogsync::fuzz {
 namespace {
@@ -90,6 +94,16 @@ TEST(Findings, BracketsAroundAnExpressionAreShedInOnePass) {
   };
   EXPECT_EQ(generation(100'000, "(1) + ((2))"), "( 1 ) + ( ( 2 ) ) ");
   EXPECT_EQ(generation(3, "f(1)"), "f ( 1 ) ");
+}
+
+TEST(Findings, ADataxJobThatEndsEarlyIsRefused) {
+  const test::ScratchDirectory folder;
+  for (const char* text : {"/", "{ /", "{ /*", "{ /* *", "[1,", "{\"a\": tru"}) {
+    std::ofstream(folder / "job.json") << text;
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "line 1: not JSON",
+                        Refusal([&] { datax::Field::ReadFile(folder / "job.json", {}); }))
+        << text;
+  }
 }
 
 TEST(Findings, YamlWithAStrayCommaEnds) {
