@@ -70,6 +70,16 @@ std::string Enclosed(std::string_view text, char quote, std::string_view doubled
 
 // A failure to connect comes with no SQL state, so a missing database shows only in the message.
 std::string RemedyForConnection(const pg_conn* connection, const std::string& message, std::string_view who) {
+  const char* host = PQhost(connection);
+  if (who == "staging" && host != nullptr && std::string_view(host).ends_with("/server/data")) {
+    return "the private staging is started again by itself; if this lasts, read staging/postgres.log in the state "
+           "directory";
+  }
+  // Not every mention of SSL: a server that goes away is reported in its terms too.
+  for (const char* sign : {"certificate", "private key", "does not support SSL"}) {
+    if (message.find(sign) == std::string::npos) continue;
+    return fmt::format("check the server's TLS set-up against sslmode, sslrootcert and the host's name in {}.url", who);
+  }
   const char* database = PQdb(connection);
   if (database != nullptr && message.ends_with(fmt::format("database \"{}\" does not exist", database))) {
     return fmt::format("CREATE DATABASE {} OWNER {}; or correct its name in {}.url", QuoteName(database),

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <fstream>
 #include <thread>
 
@@ -27,6 +28,8 @@ namespace fs = std::filesystem;
 
 constexpr std::chrono::milliseconds kWatchInterval{500};
 constexpr std::chrono::seconds kStartPatience{20};
+constexpr std::chrono::seconds kPingPatience{2};
+constexpr std::chrono::seconds kTimeForRemoval{1};
 constexpr std::size_t kLongestSocketFolder = 90;  // A socket's whole path has 107 bytes at most.
 
 constexpr std::array kServerSettings{"--listen_addresses=", "--port=5432", "--unix_socket_directories=.",
@@ -50,6 +53,18 @@ class OpenFile {
   ~OpenFile() { close(descriptor_); }
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
+
+  [[nodiscard]] bool IsAt(const fs::path& path) const {
+    struct stat held {};
+    struct stat named {};
+    return fstat(descriptor_, &held) == 0 && stat(path.c_str(), &named) == 0 && held.st_dev == named.st_dev &&
+           held.st_ino == named.st_ino;
+  }
+
+  // Keeps its number, and gives up its lock.
+  void Reopen(const fs::path& path, int flags) const {
+    if (dup3(OpenFile(path, flags).descriptor_, descriptor_, O_CLOEXEC) < 0) ThrowFileError(path);
+  }
 
   // The lock lasts until every process that has inherited the file has closed it.
   [[nodiscard]] bool TryLock() const { return flock(descriptor_, LOCK_EX | LOCK_NB) == 0; }
@@ -97,6 +112,25 @@ bool IsUsableAsHost(const std::string& folder) {
 std::string ConnectionThrough(const std::string& socket_folder) {
   return ConnectionString(
       {{"host", socket_folder}, {"hostaddr", ""}, {"port", "5432"}, {"user", "binlogsync"}, {"dbname", "postgres"}});
+}
+
+bool Answers(const std::string& connection) {
+  return PQping(fmt::format("{} connect_timeout={}", connection, kPingPatience.count()).c_str()) == PQPING_OK;
+}
+
+// Zero if none is named.
+pid_t ServerProcessIn(const fs::path& data_folder) {
+  pid_t process = 0;
+  std::ifstream(data_folder / "postmaster.pid") >> process;
+  return process;
+}
+
+// The number may be another process's by now.
+bool IsServerOf(pid_t process, const fs::path& data_folder) {
+  std::string words;
+  std::getline(std::ifstream(fmt::format("/proc/{}/cmdline", process)), words);
+  return words.find(data_folder.native()) != std::string::npos &&
+         words.find(kServerSettings.front()) != std::string::npos;
 }
 
 }  // namespace
@@ -168,26 +202,53 @@ class StagingServer::Private {
     return folder_;
   }
 
-  void Watch(const std::stop_token& stop) const {
+  void Watch(const std::stop_token& stop) {
     try {
-      EnsureAnswering(stop);
+      RecoverFromRemoval(stop);
+      if (!stop.stop_requested()) EnsureAnswering(stop);
       while (SleepFor(kWatchInterval, stop)) {
-        if (!StartIfAbsent()) continue;
+        RecoverFromRemoval(stop);
+        if (stop.stop_requested() || !StartIfAbsent()) continue;
         log::Warning("private staging: PostgreSQL had stopped, and was started again");
         EnsureAnswering(stop);
       }
     } catch (const std::system_error& error) {
       throw Error(ErrorCode::kStagingUnavailable, error.what());
+    } catch (const Error& error) {
+      throw Error(ErrorCode::kStagingUnavailable, error.what(), error.remedy());  // kConfig would end the watch.
     }
   }
 
-  void EnsureAnswering(const std::stop_token& stop) const {
-    const auto deadline = std::chrono::steady_clock::now() + kStartPatience;
+  // Someone may remove the folder, or a part of it, at any time.
+  void RecoverFromRemoval(const std::stop_token& stop) {
+    const pid_t named = ServerProcessIn(data_);
+    const bool is_unnamed = named == 0 ? !fs::exists(data_ / "postmaster.pid") : named != server_;
+    // Left alone it would keep its sessions, and their locks, for up to a minute.
+    const bool is_orphan = is_unnamed && server_ > 0 && IsServerOf(server_, data_);
+    if (is_orphan) kill(server_, SIGQUIT);
+    if (is_unnamed) server_ = named;
+    if (!is_orphan && users_.IsAt(folder_ / "users.lock") && fs::exists(data_.parent_path())) return;
+
+    log::Warning("private staging: files in {} were removed; it is set up again", folder_.string());
+    if (!SleepFor(kTimeForRemoval, stop)) return;
+    folder_handle_.Reopen(CreateFolders(), O_PATH);
+    if (users_.IsAt(folder_ / "users.lock")) return;
+    users_.Reopen(folder_ / "users.lock", O_RDONLY);
+    users_.LockShared();
+  }
+
+  void EnsureAnswering(const std::stop_token& stop) {
+    using Clock = std::chrono::steady_clock;
+    const Clock::time_point deadline = Clock::now() + kStartPatience;
     StartIfAbsent();
-    while (PQping(connection_.c_str()) != PQPING_OK && SleepFor(std::chrono::milliseconds(20), stop)) {
+    for (Clock::time_point asked = Clock::now(); !Answers(connection_); asked = Clock::now()) {
+      // One that is starting says so at once. libpq counts whole seconds, so it may give up one early.
+      if (Clock::now() - asked >= kPingPatience - std::chrono::seconds(1)) ThrowFailed("PostgreSQL does not answer");
+      if (!SleepFor(std::chrono::milliseconds(20), stop)) return;
       if (OpenFile(folder_ / "server.lock", O_RDONLY).TryLock()) ThrowFailed("PostgreSQL did not start");
-      if (std::chrono::steady_clock::now() > deadline) ThrowFailed("PostgreSQL does not answer yet");
+      if (Clock::now() > deadline) ThrowFailed("PostgreSQL does not answer yet");
     }
+    server_ = ServerProcessIn(data_);
   }
 
   // Returns whether it started the server.
@@ -202,7 +263,7 @@ class StagingServer::Private {
 
     std::error_code no_log_yet;
     fs::rename(folder_ / "postgres.log", folder_ / "postgres.log.old", no_log_yet);
-    if (!fs::exists(data_)) Initialize(lock);
+    if (!fs::exists(data_ / "PG_VERSION")) Initialize(lock);
     // The lock proves these stale, even if the process number in them is in use again.
     fs::remove(data_ / "postmaster.pid");
     fs::remove(data_ / ".s.PGSQL.5432.lock");
@@ -218,7 +279,7 @@ class StagingServer::Private {
   void Initialize(const OpenFile& lock) const {
     log::Info("creating a private staging PostgreSQL in {}", folder_.string());
     const fs::path draft = data_.parent_path() / "draft";
-    Run({"rm", "-rf", draft});
+    Run({"rm", "-rf", draft, data_});
     const std::vector<std::string> words{
         programs_ / "initdb", "-D",        draft, "--username=binlogsync", "--auth-local=trust", "--auth-host=reject",
         "--encoding=UTF8",    "--locale=C"};
@@ -227,7 +288,7 @@ class StagingServer::Private {
   }
 
   [[nodiscard]] std::vector<std::string> StopCommand() const {
-    return {programs_ / "pg_ctl", "stop", "--silent", "--mode=fast", "-D", data_};
+    return {programs_ / "pg_ctl", "stop", "--silent", "--mode=fast", "--timeout=10", "-D", data_};
   }
 
   int Run(const std::vector<std::string>& words, int lock = -1) const {  // NOLINT(modernize-use-nodiscard)
@@ -237,8 +298,7 @@ class StagingServer::Private {
 
   [[noreturn]] void ThrowFailed(const std::string& cause) const {
     throw Error(ErrorCode::kStagingUnavailable, cause,
-                fmt::format("read {0}/postgres.log; while the source still has its binlog it is safe to stop the "
-                            "programs and remove {0}",
+                fmt::format("read {0}/postgres.log; while the source still has its binlog it is safe to remove {0}",
                             folder_.string()));
   }
 
@@ -249,6 +309,7 @@ class StagingServer::Private {
   OpenFile folder_handle_;
   OpenFile users_;
   std::string connection_;
+  pid_t server_ = 0;  // As last seen.
   std::jthread watcher_;
 };
 

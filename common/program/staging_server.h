@@ -9,9 +9,9 @@ namespace binlogsync {
 
 // The staging database: the configured one, or else a private PostgreSQL under the state directory.
 //
-// Any number of processes share the private one. The first starts it, any of them restarts it if it dies, and it stops
-// when the last is gone, however that one ended. The constructor throws kConfig if it can never run, and otherwise
-// returns once it answers, or has failed to start and is being tried again.
+// Any number of processes share the private one. The first starts it, any of them restarts it if it dies or makes it
+// anew if it is removed, and it stops when the last is gone, however that one ended. The constructor throws kConfig if
+// it can never run, and otherwise returns once it answers, or has failed to start and is being tried again.
 //
 // Where BINLOGSYNC_STAGING_UNIT names a systemd unit that keeps the server, this process only connects to it.
 class StagingServer {

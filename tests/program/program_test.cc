@@ -157,6 +157,43 @@ TEST_F(Staging, APrivateOneIsSharedRestartedAndStopped) {
   }
 }
 
+TEST_F(Staging, APrivateOneIsMadeAnewWhenItIsRemoved) {
+  const Config config = Configure();
+  RunningProbe other_user(HoldCommand());
+  ASSERT_TRUE(other_user.BecomesReady());
+  const StagingServer staging(config);
+  const auto succeeds = [](const auto& work) {
+    try {
+      work();
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  std::optional<postgres::Connection> session;
+  const auto create_table = [&] {
+    session.emplace(staging.connection(), postgres::Role::kStaging).Run("CREATE TABLE once ()");
+  };
+  constexpr std::chrono::seconds kPatience{50};  // PostgreSQL by itself would take up to a minute.
+  ASSERT_TRUE(test::Eventually([&] { return succeeds(create_table); }, kPatience));
+  for (const std::filesystem::path& folder : {state(), state() / "staging/server"}) {
+    test::RunCommand({.words = {"rm", "-rf", folder}});
+    EXPECT_TRUE(test::Eventually([&] { return !succeeds([&] { session->Run("SELECT 1"); }); }, kPatience));
+    ASSERT_TRUE(test::Eventually([&] { return succeeds(create_table); }, kPatience)) << folder;
+  }
+}
+
+TEST_F(Staging, APrivateOneThatIsFrozenHoldsNobodyUp) {
+  const Config config = Configure();
+  const StagingServer staging(config);
+  ASSERT_TRUE(test::Eventually([&] { return ServerProcess() > 0; }));
+  const pid_t server = ServerProcess();
+  kill(server, SIGSTOP);
+  RunningProbe user(HoldCommand());
+  EXPECT_TRUE(user.BecomesReady());
+  kill(server, SIGCONT);
+}
+
 TEST(KeepTrying, RetriesWhatItsPersistenceAllows) {
   const auto attempts_made = [](Persistence persistence, ErrorCode code) {
     int attempts = 0;
