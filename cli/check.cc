@@ -8,6 +8,7 @@
 #include "common/monitor/server_checks.h"
 #include "common/program/staging_server.h"
 #include "common/service/printable.h"
+#include "loader/state.h"
 #include "loader/table_checks.h"
 
 namespace binlogsync::cli {
@@ -38,6 +39,17 @@ void CheckStaging(const Config& config, Findings& findings, const std::stop_toke
   });
 }
 
+// The errors that the daemons have left in the target.
+void CheckStoredErrors(TargetInspector& target, Findings& findings) {
+  constexpr std::string_view kNextStep = ". Next step: ";
+  for (const auto& [who, error] : target.Load(loader::kErrorRecords)) {
+    const std::size_t end = error.rfind(kNextStep);
+    const std::string step = end == std::string::npos ? "remove the cause" : error.substr(end + kNextStep.size());
+    findings.Problem("pipeline", "it has stopped: " + error.substr(0, end),
+                     step + "; this stands until the pipeline has run again");
+  }
+}
+
 Findings CheckAll(const Config& config, const std::stop_token& stop) {
   Findings findings;
   std::vector<Layout> layouts;
@@ -52,6 +64,7 @@ Findings CheckAll(const Config& config, const std::stop_token& stop) {
     CheckTarget(config, layouts, findings, stop);
     const std::unique_ptr<TargetInspector> target = OpenInspector(config);
     if (knows_tables) loader::CheckConflicts(*target, config, layouts, findings);
+    CheckStoredErrors(*target, findings);
   });
   return findings;
 }

@@ -1,10 +1,12 @@
 #include <fmt/core.h>
 
 #include <limits>
+#include <mutex>
 
 #include "cli/verbs.h"
 #include "common/mysql/hosts.h"
 #include "common/mysql/source.h"
+#include "common/service/abandonable.h"
 #include "common/service/log.h"
 #include "common/service/retry.h"
 #include "loader/state.h"
@@ -38,7 +40,26 @@ Position GoalFor(const Config& config, Target& target) {
   return mysql::CurrentPosition(source);
 }
 
-int Wait(const Config& config, double timeout, const std::stop_token& stop) {
+// Why the wait is not over, for a thread that may have to give up on the one that looks.
+class WaitReason {
+ public:
+  void Set(std::string text) {
+    const std::lock_guard lock(mutex_);
+    text_ = std::move(text);
+  }
+
+  std::string Get() {
+    const std::lock_guard lock(mutex_);
+    return text_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::string text_;
+};
+
+// Returns whether the target has it all.
+bool LookUntil(const Config& config, double timeout, WaitReason& reason, const std::stop_token& stop) {
   const auto began = std::chrono::steady_clock::now();
   const auto waited = [began] { return std::chrono::steady_clock::now() - began; };
   std::optional<Position> goal;
@@ -47,10 +68,12 @@ int Wait(const Config& config, double timeout, const std::stop_token& stop) {
   for (bool is_last = false; !is_last;) {
     is_last = stop.stop_requested() || waited() >= std::chrono::duration<double>(timeout);
     try {
+      if (outstanding.empty()) reason.Set("the target does not answer");
       if (!target) target = OpenTarget(config);
+      if (outstanding.empty()) reason.Set("the source does not answer");
       if (!goal) goal = GoalFor(config, *target);
       outstanding = Outstanding(config, *target, *goal);
-      if (outstanding.empty()) return kExitDone;
+      if (outstanding.empty()) return true;
       if (is_last) {
         for (const auto& [who, error] : target->Load(loader::kErrorRecords)) outstanding += "; " + error;
       }
@@ -60,9 +83,30 @@ int Wait(const Config& config, double timeout, const std::stop_token& stop) {
       outstanding = error.Describe();
       target.reset();
     }
+    reason.Set(outstanding);
     if (!is_last) SleepFor(target && waited() < 10s ? 10ms : 100ms, stop);
   }
-  log::Failure("gave up waiting: {}", outstanding);
+  return false;
+}
+
+// A server that is frozen holds a call for longer than the timeout. With none to spend, the one look is seen through.
+int Wait(const Config& config, double timeout, const std::stop_token& stop) {
+  static constexpr auto kLastLook = 1s;
+  constexpr double kLongestTimeout = 1e9;
+  std::stop_source overdue;
+  const std::jthread timer([&overdue, timeout](const std::stop_token& done) {
+    if (timeout == 0 || timeout > kLongestTimeout) return;
+    const auto time = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(timeout));
+    if (SleepFor(time + kLastLook, done)) overdue.request_stop();
+  });
+  const auto reason = std::make_shared<WaitReason>();
+  try {
+    const auto look = [config, timeout, reason, stop] { return LookUntil(config, timeout, *reason, stop); };
+    if (RunAbandonable(overdue.get_token(), look)) return kExitDone;
+  } catch (const Error&) {
+    if (!overdue.stop_requested()) throw;
+  }
+  log::Failure("gave up waiting: {}", reason->Get());
   return kExitFailed;
 }
 

@@ -20,10 +20,12 @@ mysql::Piece NextDumpPiece(mysql::Connection& source) {
     return source.NextEventPiece();
   } catch (const mysql::ServerError& error) {
     if (error.number() != kCannotReadBinlog && error.number() != kMariadbSameServerId) throw;
-    throw Error(
-        ErrorCode::kSourceUnsuitable, error.what(),
-        fmt::format("if another replica has this source.server_id, change it; if the binlog is damaged or gone, {}",
-                    kCopyAnew));
+    const bool is_evicted = error.number() == kMariadbSameServerId ||
+                            std::string_view(error.what()).find("same server_") != std::string_view::npos;
+    throw Error(ErrorCode::kSourceUnsuitable, error.what(),
+                is_evicted ? "another replica has this source.server_id, so change or remove it"
+                           : fmt::format("if the binlog is damaged or gone, or a failover has lost transactions, {}",
+                                         kCopyAnew));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "common/mysql/hosts.h"
 #include "common/mysql/source.h"
 #include "common/service/abandonable.h"
 #include "common/service/log.h"
@@ -34,6 +35,8 @@ void Lookout::Watch(const std::stop_token& stop) {
         const Position end = mysql::CurrentPosition(best);
         return end.server != idle_at->server && !idle_at->Includes(end);
       });
+    } catch (const mysql::RefusedPrimary&) {
+      has_found_successor_ = true;  // The miner meets the refusal when it connects again.
     } catch (const Error& error) {
       log::Debug("miner: looking for a newer primary: {}", error.what());
     }

@@ -11,7 +11,7 @@
 namespace binlogsync {
 
 // A former primary that stays up looks like an idle source. So while a dump is idle, this asks every few seconds
-// whether the address now leads to a server that has gone on without it.
+// whether the address now leads to a server that has gone on without it, be that one fit to follow or not.
 class Lookout {
  public:
   // Connects to the best host that could be followed from a position. It may outlive the lookout.

@@ -133,8 +133,9 @@ class Miner {
     // A listed host whose dump has failed is passed over until all have had their turn.
     const std::map<std::string, Error> failed = std::exchange(failed_hosts_, {});
     const auto connect = [address = config_.source.address, filter, failed](const Position& staged, bool is_following) {
-      return mysql::ConnectToBest(address, [&](mysql::Connection& host) {
-        if (const auto found = failed.find(host.address().Place()); found != failed.end()) throw Error(found->second);
+      return mysql::ConnectToFollow(address, staged, [&](mysql::Connection& host) {
+        const auto found = failed.find(host.address().Place());
+        if (!is_following && found != failed.end()) throw Error(found->second);
         if (!is_following || mysql::ServerIdentity(host) != staged.server) RequireMinable(host, filter, staged);
       });
     };
@@ -153,6 +154,7 @@ class Miner {
     EventQueue events(source);
     try {
       Follow(events, assembler, lookout, end, over);
+      failed_hosts_.clear();
     } catch (const Error& error) {
       if (error.code() == ErrorCode::kSourceUnsuitable && !config_.source.address.more_hosts.empty()) {
         failed_hosts_.emplace(source.address().Place(), error);

@@ -35,7 +35,8 @@ std::optional<std::int64_t> BytesBetween(mysql::Connection& source, const std::o
 }  // namespace
 
 MinerMonitor::MinerMonitor(const Config& config, const std::string& staging_connection)
-    : reporter_(config, staging_connection, vitals::Stage::kMiner, *this),
+    : has_host_list_(!config.source.address.more_hosts.empty()),
+      reporter_(config, staging_connection, vitals::Stage::kMiner, *this),
       watcher_([this, &config](const std::stop_token& stop) {
         monitor::KeepTryingQuietly(stop, [&] {
           while (!stop.stop_requested()) {
@@ -76,6 +77,7 @@ void MinerMonitor::WatchSource(mysql::Connection& source, const std::stop_token&
     sighting_ = sighting;
     sighted_at_ = asked_at;
     backlog_bytes_ = bytes;
+    host_ = staged && staged->server == sighting.end.server ? source.address().Place() : "";
   } while (SleepFor(monitor::kBeatInterval, stop) && elsewhere < kSightingsOfAnotherServer);
 }
 
@@ -91,6 +93,8 @@ monitor::Heartbeat MinerMonitor::Assess() {
     own.stage.state = monitor::state::kStuck;
     own.stage.detail = "the source has not answered for " + monitor::ShowDuration(age_ms);
   }
+  const bool is_reading = own.stage.state == monitor::state::kIdle || own.stage.state == monitor::state::kWorking;
+  if (has_host_list_ && is_reading && own.stage.detail.empty() && !host_.empty()) own.stage.detail = "reads " + host_;
   return own;
 }
 

@@ -19,7 +19,9 @@ class MinerMonitor final : monitor::Subject {
   void AddGauges(const monitor::Heartbeat& own, std::vector<metrics::Gauge>& gauges) override;
   void WatchSource(mysql::Connection& source, const std::stop_token& stop);
 
+  bool has_host_list_;
   std::mutex mutex_;
+  std::string host_;  // Empty unless the one sighted is the one that is read.
   std::optional<monitor::SourceSighting> sighting_;
   monitor::Clock::time_point sighted_at_ = monitor::Clock::now();
   std::optional<std::int64_t> backlog_bytes_;

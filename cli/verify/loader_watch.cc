@@ -9,6 +9,18 @@
 #include "loader/pause.h"
 
 namespace binlogsync::verify {
+namespace {
+
+// A miner that tries one host after another changes the checkpoint, but brings no transaction.
+bool HasAdvanced(const std::optional<std::string>& before, const std::optional<std::string>& after) {
+  if (before == after || !before || !after) return before != after;
+  const loader::Checkpoint was = loader::ParseCheckpoint(*before);
+  const loader::Checkpoint now = loader::ParseCheckpoint(*after);
+  return !was.stream.at.position.Includes(now.stream.at.position) || was.stale_tables != now.stale_tables ||
+         (was.catch_up && now.catch_up && !was.catch_up->at.position.Includes(now.catch_up->at.position));
+}
+
+}  // namespace
 
 loader::Checkpoint LoaderWatch::LoadCheckpoint() {
   const std::optional<std::string> stored = target_.LoadCheckpoint();
@@ -73,18 +85,20 @@ void LoaderWatch::Await(const std::function<bool()>& is_done, bool is_copying) {
   auto moved_at = began;
   auto seen_at = began;
   std::optional<std::string> checkpoint = target_.LoadCheckpoint();
+  std::string last_errors;  // A miner's is cleared for a moment at each of its tries.
   while (!is_done()) {
     const auto now = std::chrono::steady_clock::now();
     std::string errors;
     for (const auto& [who, error] : target_.Load(loader::kErrorRecords)) errors += (errors.empty() ? "" : "; ") + error;
     const std::optional<std::string> before = std::exchange(checkpoint, target_.LoadCheckpoint());
-    if (is_copying ? errors.empty() : before != checkpoint) moved_at = now;
+    if (is_copying ? errors.empty() : HasAdvanced(before, checkpoint)) moved_at = now;
+    if (!errors.empty() || moved_at == now) last_errors = errors;
     if (target_.HasLoader()) seen_at = now;
     // A loader that fails is away for two seconds between its tries.
     const bool is_gone = now - seen_at > 3s;
     if (is_gone || now - moved_at > patience_ || (stuck_at_ == checkpoint && !is_copying)) {
       stuck_at_ = checkpoint;
-      if (!errors.empty()) throw CannotTell{"the pipeline is stopped: " + errors};
+      if (!last_errors.empty()) throw CannotTell{"the pipeline is stopped: " + last_errors};
       throw CannotTell{target_.HasLoader() ? "the target is behind and does not advance; see that the miner runs"
                                            : "the target is behind and no loader is running"};
     }

@@ -196,9 +196,22 @@ void CheckServerIds(mysql::Connection& source, const std::string& theirs, std::u
   }
 }
 
+void RequireSoundReplica(mysql::Connection& replica) {
+  const mysql::ReplicaHealth health = mysql::HealthOfReplica(replica);
+  if (health.is_broken) {
+    throw Error(ErrorCode::kSourceUnsuitable, "its replication does not run",
+                "see SHOW REPLICA STATUS there and start it again, or take the host off the list");
+  }
+  if (health.has_filters) {
+    throw Error(ErrorCode::kSourceUnsuitable, "it has replication filters, so its binlog may lack changes",
+                "remove its replicate-do and replicate-ignore settings, or take the host off the list");
+  }
+}
+
 void CheckListedHosts(const mysql::Address& address, Findings& findings) {
   if (address.more_hosts.empty()) return;
   std::set<std::string> identities;
+  std::string primary;
   for (const mysql::Address& host : address.EachHost()) {
     try {
       mysql::Connection source(host);
@@ -208,6 +221,15 @@ void CheckListedHosts(const mysql::Address& address, Findings& findings) {
       if (!identities.insert(end.server).second) {
         throw Error(ErrorCode::kSourceUnsuitable, "another listed host has the same identity",
                     "list each server once, and give each its own server_id and server_uuid");
+      }
+      if (mysql::IsReadOnly(source) || mysql::IsReplicating(source)) {
+        RequireSoundReplica(source);
+      } else if (primary.empty()) {
+        primary = host.Place();
+      } else {
+        findings.Warn("failover",
+                      fmt::format("{} and {} both take writes, and only one is read", primary, host.Place()),
+                      "set read_only on the one that is not the primary, or take it off the list");
       }
       findings.Fine("failover", host.Place() + " answers, and writes a ROW binlog with GTIDs");
     } catch (const Error& error) {

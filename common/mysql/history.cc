@@ -95,9 +95,8 @@ Fate FateOf(Connection& source, const Position& position) {
 void RequireHistory(Connection& source, const Position& read) {
   const Position end = CurrentPosition(source);
   const auto refuse = [&](std::string_view cause, std::string_view first_choice) {
-    throw Error(ErrorCode::kSourceUnsuitable,
-                fmt::format("{}: it is at {}, and {} has been read", cause, end.ToString(), read.ToString()),
-                fmt::format("{}{}", first_choice, kCopyAnew));
+    throw OtherHistory(fmt::format("{}: it is at {}, and {} has been read", cause, end.ToString(), read.ToString()),
+                       fmt::format("{}{}", first_choice, kCopyAnew));
   };
   const bool has_gtids = read.gtids && end.gtids;
   if (read.server == end.server) {

@@ -25,7 +25,13 @@ enum class Fate {
 // numbers of lost transactions to others.
 Fate FateOf(Connection& source, const Position& position);
 
-// Throws kSourceUnsuitable, with the next step, for a server that is different, reset, or behind `read`.
+class OtherHistory : public Error {
+ public:
+  OtherHistory(const std::string& cause, std::string remedy)
+      : Error(ErrorCode::kSourceUnsuitable, cause, std::move(remedy)) {}
+};
+
+// Throws OtherHistory, with the next step, for a server that is different, reset, or behind `read`.
 void RequireHistory(Connection& source, const Position& read);
 
 }  // namespace binlogsync::mysql

@@ -28,9 +28,11 @@ struct Candidate {
   GtidSet gtids;
 };
 
+int RankOf(Connection& host) { return (IsReadOnly(host) ? 2 : 0) + (IsReplicating(host) ? 1 : 0); }
+
 Candidate Ask(const Address& address, std::chrono::seconds read_timeout) try {
   Connection connection(address, read_timeout);
-  const int rank = (IsReadOnly(connection) ? 2 : 0) + (IsReplicating(connection) ? 1 : 0);
+  const int rank = RankOf(connection);
   GtidSet gtids = GtidSet::Parse(
       connection.QueryValue(connection.is_mariadb() ? "SELECT @@gtid_binlog_pos" : "SELECT @@global.gtid_executed"));
   return {address.Place(), std::move(connection), std::nullopt, rank, std::move(gtids)};
@@ -65,7 +67,7 @@ class Survey {
                                 [&] { return have_all() || (Best() != nullptr && Best()->rank == 0); });
     Candidate* const best = Best();
     if (best == nullptr) return std::nullopt;
-    return Candidate{best->place, std::exchange(best->connection, std::nullopt)};
+    return Candidate{best->place, std::exchange(best->connection, std::nullopt), std::nullopt, best->rank};
   }
 
   // Of the hosts that did not answer.
@@ -105,7 +107,7 @@ class Survey {
 };
 
 // A refusal that will last says more than an outage, so it gives the code and the next step.
-[[noreturn]] void ThrowForAll(const std::vector<Candidate>& failures) {
+Error ErrorForAll(const std::vector<Candidate>& failures) {
   std::string causes;
   for (const Candidate& each : failures) {
     causes += fmt::format("{}{}: {}", causes.empty() ? "" : "; ", each.place, each.failure->what());
@@ -113,31 +115,63 @@ class Survey {
   const auto lasting =
       std::ranges::find_if(failures, [](const Candidate& each) { return !IsTransient(each.failure->code()); });
   const Error& leading = *(lasting == failures.end() ? failures.front() : *lasting).failure;
-  throw Error(leading.code(), "no listed host can be used: " + causes, leading.remedy());
+  return {leading.code(), "no listed host can be used: " + causes, leading.remedy()};
 }
 
-}  // namespace
+bool IsRefusalOfBinlog(const Error& error) {
+  return error.code() == ErrorCode::kSourceUnsuitable || error.code() == ErrorCode::kBinlogPurged;
+}
 
-Connection ConnectToBest(const Address& address, const HostTest& test, std::chrono::seconds read_timeout) {
-  if (address.more_hosts.empty()) {
-    Connection connection(address, read_timeout);
+Connection ConnectToOnly(const Address& address, const HostTest& test, std::chrono::seconds read_timeout) {
+  Connection connection(address, read_timeout);
+  try {
     if (test) test(connection);
-    return connection;
+  } catch (const Error& error) {
+    if (IsRefusalOfBinlog(error) && RankOf(connection) == 0) throw RefusedPrimary(error);
+    throw;
   }
+  return connection;
+}
+
+// `read` is null unless the binlog is to be followed.
+Connection Choose(const Address& address, const Position* read, const HostTest& test,
+                  std::chrono::seconds read_timeout) {
+  if (address.more_hosts.empty()) return ConnectToOnly(address, test, read_timeout);
   const std::vector<Address> hosts = address.EachHost();
   Survey survey(hosts, read_timeout);
   std::vector<Candidate> failures;
+  std::string refused_primary;
+  bool has_other_history = false;
   while (std::optional<Candidate> best = survey.TakeBest()) {
     try {
+      if (best->rank != 0 && !refused_primary.empty() &&
+          (has_other_history || (read != nullptr && read->Includes(CurrentPosition(*best->connection))))) {
+        throw Error(ErrorCode::kSourceUnsuitable,
+                    fmt::format("it cannot stand in for {}, which takes writes", refused_primary));
+      }
       if (test) test(*best->connection);
       return std::move(*best->connection);
     } catch (const Error& error) {
       log::Debug("passing over {}: {}", best->place, error.what());
       failures.push_back({best->place, std::nullopt, error});
+      if (best->rank != 0 || !IsRefusalOfBinlog(error)) continue;
+      refused_primary = best->place;
+      has_other_history = has_other_history || dynamic_cast<const OtherHistory*>(&error) != nullptr;
     }
   }
   std::ranges::move(survey.Failures(hosts), std::back_inserter(failures));
-  ThrowForAll(failures);
+  if (!refused_primary.empty()) throw RefusedPrimary(ErrorForAll(failures));
+  throw ErrorForAll(failures);
+}
+
+}  // namespace
+
+Connection ConnectToBest(const Address& address, const HostTest& test, std::chrono::seconds read_timeout) {
+  return Choose(address, nullptr, test, read_timeout);
+}
+
+Connection ConnectToFollow(const Address& address, const Position& read, const HostTest& test) {
+  return Choose(address, &read, test, {});
 }
 
 Connection ConnectToContinuing(const Address& address, const Position& read, std::chrono::seconds read_timeout) {

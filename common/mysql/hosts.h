@@ -12,8 +12,19 @@ namespace binlogsync::mysql {
 // Throws an Error to have the host passed over.
 using HostTest = std::function<void(Connection&)>;
 
-// The best host that answers and passes. If none does, the error gives the cause for each.
+// A writable host that replicates from nobody is refused, and no other can stand in for it.
+class RefusedPrimary : public Error {
+ public:
+  explicit RefusedPrimary(const Error& error) : Error(error) {}
+};
+
+// The best host that answers and passes. If none does, the error gives the cause for each. A primary that fails with
+// OtherHistory takes writes that the others will never have, so only another primary can stand in for it.
 Connection ConnectToBest(const Address& address, const HostTest& test, std::chrono::seconds read_timeout = {});
+
+// The same for reading the binlog after `read`. For a primary that cannot send it, as after a purge, another host
+// stands in only while it has more to send.
+Connection ConnectToFollow(const Address& address, const Position& read, const HostTest& test);
 
 // The best host that has the history up to `read`. Throws kSourceUnsuitable if those that answer lack it.
 Connection ConnectToContinuing(const Address& address, const Position& read, std::chrono::seconds read_timeout = {});

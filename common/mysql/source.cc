@@ -14,6 +14,9 @@ constexpr unsigned kPrivilegeMissing = 1227;
 // The columns of SHOW MASTER STATUS.
 enum StatusColumn { kFile, kOffset, kOnlyDatabases, kIgnoredDatabases, kExecutedGtids };
 
+// Those of SHOW SLAVE STATUS. The six filters are side by side.
+enum ChannelColumn { kReceiverRuns = 10, kApplierRuns, kFirstFilter, kLastFilter = 17, kReceiverError = 34 };
+
 [[noreturn]] void ThrowNoBinlog() {
   throw Error(ErrorCode::kSourceUnsuitable, "the source writes no binlog",
               "set log_bin, server_id and binlog_format=ROW in its configuration and restart it");
@@ -52,6 +55,24 @@ Position SnapshotPlace(Connection& source) {
 
 std::vector<Row> MysqlChannels(Connection& source) {
   return source.Query(source.server_version() >= 80022 ? "SHOW REPLICA STATUS" : "SHOW SLAVE STATUS");
+}
+
+// Its source is there and will not serve it, as after a reset. No promotion leaves a channel so.
+bool IsTurnedAway(const Row& channel) {
+  return channel.at(kApplierRuns) == "Yes" &&
+         (channel.at(kReceiverError) == "1236" || channel.at(kReceiverError) == "13114");
+}
+
+ReplicaHealth HealthOfChannels(const std::vector<Row>& channels, std::size_t shift) {
+  ReplicaHealth health;
+  for (const Row& row : channels) {
+    health.is_broken =
+        health.is_broken || row.at(shift + kReceiverRuns) != "Yes" || row.at(shift + kApplierRuns) != "Yes";
+    for (std::size_t column = kFirstFilter; column <= kLastFilter; ++column) {
+      health.has_filters = health.has_filters || !row.at(shift + column).value_or("").empty();
+    }
+  }
+  return health;
 }
 
 bool IsReplica(Connection& source) {
@@ -157,11 +178,28 @@ bool IsReplicating(Connection& source) try {
   if (source.is_mariadb()) {
     return !source.Query("SHOW GLOBAL STATUS WHERE Variable_name = 'Slaves_running' AND Value <> '0'").empty();
   }
-  constexpr std::size_t kReceiverRuns = 10;
-  return std::ranges::any_of(MysqlChannels(source), [](const Row& row) { return row.at(kReceiverRuns) == "Yes"; });
+  return std::ranges::any_of(MysqlChannels(source),
+                             [](const Row& row) { return row.at(kReceiverRuns) == "Yes" || IsTurnedAway(row); });
 } catch (const ServerError& error) {
   if (error.number() != kPrivilegeMissing) throw;
   return false;
+}
+
+ReplicaHealth HealthOfReplica(Connection& source) try {
+  constexpr std::size_t kMariadbLeadingColumns = 2;
+  return source.is_mariadb() ? HealthOfChannels(source.Query("SHOW ALL SLAVES STATUS"), kMariadbLeadingColumns)
+                             : HealthOfChannels(MysqlChannels(source), 0);
+} catch (const ServerError& error) {
+  if (error.number() != kPrivilegeMissing) throw;
+  if (!source.is_mariadb()) return {};
+  // Any account sees this much of the connection that has no name.
+  return {
+      .is_broken = !source.Query("SHOW GLOBAL STATUS WHERE Variable_name = 'Slave_running' AND Value = 'OFF'").empty(),
+      .has_filters =
+          !source
+               .Query(
+                   "SHOW GLOBAL VARIABLES WHERE Variable_name RLIKE '^replicate_(wild_)?(do|ignore)_' AND Value <> ''")
+               .empty()};
 }
 
 bool IgnoresNameCase(Connection& source) { return source.QueryValue("SELECT @@lower_case_table_names") != "0"; }

@@ -28,8 +28,16 @@ Connection ConnectAgain(Connection& source);
 
 bool IsReadOnly(Connection& source);
 
-// Whether it is a replica that is at work. False if the account may not know.
+// Whether it is a replica that is at work, or that its source has turned away. False if the account may not know.
 bool IsReplicating(Connection& source);
+
+struct ReplicaHealth {
+  bool is_broken = false;  // It does not receive, or does not apply.
+  bool has_filters = false;
+};
+
+// Of a server that is taken for a replica, as far as the account can see.
+ReplicaHealth HealthOfReplica(Connection& source);
 
 // Whether lower_case_table_names is set.
 bool IgnoresNameCase(Connection& source);

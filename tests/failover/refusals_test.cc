@@ -86,6 +86,42 @@ TEST_P(Refusal, OfAServerThatWentOnWithoutWhatWasReadAndPassingItOverInAList) {
   Recover(refusal, *second);
 }
 
+TEST_P(Refusal, OfAPrimaryLetsNoFormerOneStandIn) {
+  UseUrl(ListOf({first->port(), address->port()}));
+  address->Redirect(second->port());
+  first->Run("CREATE TABLE t (v INT)", "shop");
+  AwaitLevel(*second, *first);
+  StopReplication(*second);
+  first->Run("INSERT INTO t VALUES (1)", "shop");
+  pipeline->Start();
+  pipeline->Wait();
+  EXPECT_HAS(pipeline->Run({"check"}).output, "its replication does not run");
+  EXPECT_TRUE(Eventually([&] {
+    return pipeline->Run({"status"}).output.find(fmt::format("reads 127.0.0.1:{}", first->port())) != std::string::npos;
+  }));
+
+  // The miner's connection stays, so it must notice while it is idle.
+  first->Run("SET GLOBAL read_only = ON");
+  Promote(*second);
+  second->Run("INSERT INTO t VALUES (7)", "shop");
+  const std::string refusal = AwaitRefusal("cannot stand in");
+  ExpectNoSuccess("lacks transactions");
+  EXPECT_TRUE(Eventually([&] { return pipeline->Run({"check"}).output.find("it has stopped") != std::string::npos; }));
+  Recover(refusal, *second);
+}
+
+TEST_P(Refusal, OfAResetPrimaryLetsNoReplicaStandIn) {
+  UseUrl(ListOf({second->port(), address->port()}));
+  Begin();
+  AwaitLevel(*second, *first);
+  pipeline->Kill(Daemon::kMiner);
+  ResetAndWriteMore();
+  pipeline->Start(Daemon::kMiner);
+  const std::string refusal = AwaitRefusal("was reset");
+  ExpectNoSuccess("was reset");
+  Recover(refusal, *first);
+}
+
 TEST_P(Refusal, OfAResetServerThatHasSinceWrittenMore) {
   first->Run("CREATE TABLE t (v INT); INSERT INTO t VALUES (1)", "shop");
   ASSERT_EQ(pipeline->Run({"snapshot"}).status, 0);
