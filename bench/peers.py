@@ -165,12 +165,13 @@ def copy_by_pgloader(source: Source, target: Postgres) -> Timing:
 
 def copy_by_mysql2pgsql(program: Path, source: Source, target: Postgres) -> Timing:
     """rds_dbsync's program of that name, or binlogsync's. Neither makes the table or its key."""
-    url = target.use_new_database()
+    target.use_new_database()
     with tempfile.TemporaryDirectory() as folder, closing(target.connect()) as connection:
         config = Path(folder) / "my.cfg"
         config.write_text(f'[src.mysql]\nhost = "127.0.0.1"\nport = "{source.port}"\nuser = "cdc"\npassword = "cdc"\n'
                           f'db = "sbtest"\nencodingdir = "share"\nencoding = "utf8"\n'
-                          f'[desc.pgsql]\nconnect_string = "{url}"\n')
+                          f'[desc.pgsql]\nconnect_string = "host=127.0.0.1 port={target.port} user=etl'
+                          f' dbname={target.database}"\n')
         start = time.monotonic()
         query(connection, "SET ROLE etl", *CREATE_SBTEST1)
         peaks = timed("mysql2pgsql", program, "-c", config, "-s", "sbtest").peak_megabytes
