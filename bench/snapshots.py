@@ -28,7 +28,8 @@ def copy_by_snapshot(source: Source, target: Target) -> Timing:
 def copy_by_job(source: Source, target: Target) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
         job = Path(folder) / "job.yaml"
-        job.write_text(json.dumps({"source": {"url": source.url}, "target": {"url": target.use_new_database()}}))
+        job.write_text(json.dumps({"source": {"url": source.url}, "target": {"url": target.use_new_database()},
+                                   "copy": {"tables": ["sbtest1"]}}))
         return timed("binlogsync", PROGRAMS / "binlogsync", "copy", job)
 
 
