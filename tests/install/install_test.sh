@@ -49,7 +49,8 @@ is "$(grep -E 'binlog_staging\.service|binlogsync[./](binlogsync|yaml|source)' "
 test -f "$(awk '$1 == "C" { print $7 }' lib/tmpfiles.d/binlogsync.conf)"
 if command -v systemd-analyze >/dev/null; then
   # It only warns of most faults, and also of those in the machine's own units.
-  report=$(SYSTEMD_UNIT_PATH=$units: systemd-analyze verify --man=no binlog_{miner,loader,staging}{,@shop}.service 2>&1)
+  report=$(SYSTEMD_UNIT_PATH=$units: systemd-analyze verify --man=no binlog_{miner,loader,staging}{,@shop}.service \
+    binlogsync-copy@nightly.{service,timer} 2>&1)
   is "$(grep binlog <<<"$report" || true)" ''
 else
   echo "there is no systemd-analyze, so the units are not verified"
