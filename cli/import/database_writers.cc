@@ -52,6 +52,7 @@ Field AddTasks(const Field& writer, jobs::Task task, jobs::Job& job) {
   }
   task.target_columns = ReadColumnNames(writer["column"], target.kind);
   task.creates_table = false;
+  task.empty_as_null = writer["emptyAsNull"].Flag(true);
   for (const WrittenTable& table : tables) {
     if (tables.size() > 1) task.sources = {sources[job.tasks.size()]};
     task.name = table.name.database.empty() ? table.name.table : table.name.ToString();

@@ -6,6 +6,8 @@
 
 #include "cli/jobs/bound_sql.h"
 #include "cli/jobs/job_name.h"
+#include "common/mysql/connection.h"
+#include "common/postgres/connection.h"
 #include "target/careful_writer.h"
 
 namespace binlogsync::jobs {
@@ -59,6 +61,15 @@ void Destination::Look(Target& target, const Layout& rows) {
   if (PrintsRows(job_)) facts_.can_roll_back = false;
   created_.reset();
   if (occupancy_ == Occupancy::kAbsent) return;
+  if (task_.empty_as_null) {
+    const auto quoted = [this](const std::string& text) {
+      return job_.config.target.kind == TargetKind::kMysql ? mysql::QuoteText(text) : postgres::QuoteText(text);
+    };
+    numeric_columns_ = target.RunSql(
+        fmt::format("SELECT column_name FROM information_schema.columns WHERE table_schema = {} AND table_name = {} "
+                    "AND numeric_precision IS NOT NULL AND data_type <> 'bit'",
+                    quoted(place_.schema), quoted(place_.name)));
+  }
   // A target of files shows each job only its own tables.
   if (job_.config.target.kind != TargetKind::kFiles && !editor.IsForeign(place_)) {
     if (!records_.contains(kChangingRecord)) {
@@ -71,6 +82,15 @@ void Destination::Look(Target& target, const Layout& rows) {
   if (records_.contains(kChangingRecord)) Erase(target, kChangingRecord);
   if (records_.contains(kCreatedRecord)) created_ = Loaded<CreatedTable>(records_.at(kCreatedRecord));
   if (created_ && !StartsWith(facts_.columns, created_->columns)) created_.reset();  // The user made another.
+}
+
+std::vector<std::uint32_t> Destination::NullIfEmpty(const Layout& rows) const {
+  std::vector<std::uint32_t> places;
+  for (const LayoutColumn& column : rows.columns) {
+    const auto is_it = [&column](const auto& row) { return SameName(row.at(0).value_or(""), column.name); };
+    if (std::ranges::any_of(numeric_columns_, is_it)) places.push_back(column.source_place);
+  }
+  return places;
 }
 
 void Destination::Put(Target& target, const std::string& name, const std::string& body) {

@@ -32,6 +32,8 @@ class Destination {
   void Look(Target& target, const Layout& rows);
   [[nodiscard]] Occupancy occupancy() const { return occupancy_; }
   [[nodiscard]] const TableFacts& facts() const { return facts_; }
+  // The source places of the columns in which the task takes an empty string for NULL.
+  [[nodiscard]] std::vector<std::uint32_t> NullIfEmpty(const Layout& rows) const;
   [[nodiscard]] const std::optional<CreatedTable>& created() const { return created_; }
 
   [[nodiscard]] const std::map<std::string, std::string>& records() const { return records_; }
@@ -71,6 +73,7 @@ class Destination {
 
   Occupancy occupancy_ = Occupancy::kAbsent;
   TableFacts facts_;
+  Target::TextRows numeric_columns_;
   std::map<std::string, std::string> records_;
   std::optional<CreatedTable> created_;
 };

@@ -72,6 +72,7 @@ struct Task {
 
   Mode mode = Mode::kInsert;
   bool inserts_if_keyless = false;  // Whether kUpsert and kReplace take a table with no key, as MySQL's statements do.
+  bool empty_as_null = false;       // Whether an empty string is NULL in a numeric column of MySQL or PostgreSQL.
   std::optional<Incremental> incremental;
   ErrorLimit error_limit{.rows = 0};
 

@@ -89,6 +89,17 @@ class PieceTry {
     }
   }
 
+  // Valid until the next call.
+  std::span<const Value> WithEmptyAsNull(std::span<const Value> values) {
+    for (const std::uint32_t place : order_.null_if_empty) {
+      if (values[place] != Value::Bytes("") && values[place] != Value::Text("")) continue;
+      if (values.data() != nulled_.data()) nulled_.assign(values.begin(), values.end());
+      nulled_[place] = Value::Null();
+      values = nulled_;
+    }
+    return values;
+  }
+
   void CopyRows(RowEncoder& encoder) {
     snapshot::RowBuffer buffer(encoder, [this](auto rows, auto altered) {
       if (order_.is_cancelled) throw Error(ErrorCode::kTargetUnavailable, "the copy was broken off");
@@ -101,6 +112,7 @@ class PieceTry {
     const std::string& condition = order_.progress.pieces[order_.piece].condition;
     order_.reading.Read(sessions_.source(order_.reading.source()), condition, [&](std::span<const Value> values) {
       ++tally_.counts.read;
+      values = WithEmptyAsNull(values);
       try {
         buffer.Add(values);
       } catch (const Error& error) {
@@ -156,6 +168,7 @@ class PieceTry {
 
   Sessions& sessions_;
   const PieceOrder& order_;
+  std::vector<Value> nulled_;
   PieceTally& tally_;
   bool is_careful_;
   BulkLoader& loader_;

@@ -35,6 +35,7 @@ struct PieceOrder {
   std::string origin;  // For rejected rows.
   Rejections& rejections;
   const std::atomic<bool>& is_cancelled;
+  std::vector<std::uint32_t> null_if_empty;  // Source places.
 };
 
 // Commits the piece's rows with their receipt, unless that exists. The rows that the target rejects are kept aside.

@@ -288,7 +288,8 @@ void TableCopy::Copy(Sessions& sessions, std::size_t piece, const std::atomic<bo
     mode = mode_ == Mode::kUpsert ? WriteMode::kUpsert : WriteMode::kReplace;
   CopyPiece(sessions,
             {progress_, piece, reading, has_shadow ? destination_.Shadow(reading.layout()) : reading.layout(), mode,
-             task_.batch_rows, destination_.facts().can_roll_back, run_.origin(), rejections_, is_cancelled},
+             task_.batch_rows, destination_.facts().can_roll_back, run_.origin(), rejections_, is_cancelled,
+             destination_.NullIfEmpty(reading.layout())},
             tallies_[piece]);
 }
 

@@ -145,6 +145,31 @@ TEST_F(Datax, MysqlRoundsAsInAPlainInsert) {
   EXPECT_EQ(Source("SELECT * FROM t"), Source("SELECT * FROM plain")) << ran.output;
 }
 
+TEST_F(Datax, AnEmptyStringIsNullInANumericColumn) {
+  const std::string table = "CREATE TABLE t (n int, price decimal(5,2), note varchar(5))";
+  const std::string reader =
+      R"("connection": [{"querySql": ["SELECT '', '', '' UNION ALL SELECT '7', '1.5', 'x'"], URLS}])";
+  const std::string rows =
+      "SELECT concat(coalesce(n, -1), '/', coalesce(price, -1.00), '/', note) FROM t ORDER BY note";
+  const std::string into_mysql =
+      R"("username": "etl", "password": "$secret", "column": ["*"], "connection": [{"table": ["t"], URL}])";
+  Source(table);
+  RunText(Job(reader, "mysqlwriter", into_mysql));
+  EXPECT_EQ(Source(rows), "-1/-1.00/\n7/1.50/x");
+  Source("DELETE FROM t");
+  RunText(Job(reader, "mysqlwriter", into_mysql + R"(, "emptyAsNull": false)"));
+  EXPECT_EQ(Source(rows), "7/1.50/x");
+
+  PostgresServer& server = SharedPostgres();
+  const std::string target = server.CreateDatabase();
+  server.Run(table + "; GRANT ALL ON t TO PUBLIC", target);
+  const Ran ran = RunText(Job(reader, "postgresqlwriter",
+                              fmt::format(R"("username": "cdc", "password": "", "column": ["*"], "connection":
+      [{{"table": ["t"], "jdbcUrl": "jdbc:postgresql://127.0.0.1:{}/{}"}}])",
+                                          server.port(), target)));
+  EXPECT_EQ(server.Run(rows, target), "-1/-1.00/\n7/1.50/x") << ran.output;
+}
+
 TEST_F(Datax, PreSqlRunsAgainAfterAFailureButNotOnTheSourceTable) {
   Source("CREATE TABLE t (badge INT)");
   const auto run = [this](const std::string& table) {
