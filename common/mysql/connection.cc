@@ -3,7 +3,6 @@
 #include <errmsg.h>
 #include <fmt/core.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -17,6 +16,7 @@
 #include "common/mysql/result_column.h"
 #include "common/mysql/version.h"
 #include "common/service/deadlines.h"
+#include "common/service/keep_alive.h"
 #include "common/service/vitals.h"
 
 namespace binlogsync::mysql {
@@ -130,17 +130,6 @@ Handle ConnectSecurely(const Address& address, std::chrono::seconds read_timeout
     ThrowTlsFailure("the server does not offer TLS");
   }
   return handle;
-}
-
-// Finds a dead peer within 25 seconds. The TCP options fail harmlessly on a Unix socket.
-void KeepAlive(int socket) {
-  const auto set = [socket](int level, int option, int value) {
-    setsockopt(socket, level, option, &value, sizeof value);
-  };
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 10);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
-  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
 // Overrides each server default that could change a result or cut off a slow reader.

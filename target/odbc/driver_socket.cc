@@ -8,6 +8,8 @@
 #include <map>
 #include <random>
 
+#include "common/service/keep_alive.h"
+
 namespace binlogsync::odbc {
 namespace {
 
@@ -16,16 +18,6 @@ std::optional<std::uint64_t> BytesSent(int socket) {
   socklen_t size = sizeof info;
   if (getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return std::nullopt;
   return info.tcpi_bytes_acked;
-}
-
-void KeepAlive(int socket) {
-  const auto set = [socket](int level, int option, int value) {
-    setsockopt(socket, level, option, &value, sizeof value);
-  };
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 10);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
-  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
 }  // namespace
